@@ -16,7 +16,6 @@ import (
 	"github.com/rankcoord/rankcoord/internal/httpserve"
 	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/node"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/trust"
 	"github.com/rankcoord/rankcoord/probe"
@@ -90,7 +89,7 @@ func (s *settings) lockDataDir() (lock *flock.Flock, err error) {
 // agent is a node with its listeners.
 type agent struct {
 	*settings
-	node     *node.Node
+	node     *Node
 	prober   *probe.Prober
 	listener net.Listener
 	offer    model.Offer
@@ -113,7 +112,7 @@ func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher
 	if err != nil {
 		return nil, invalid(err)
 	}
-	a.node, err = node.New(ctx, node.Config{
+	a.node, err = NewNode(ctx, NodeConfig{
 		Dir: s.DataDir, BootID: a.offer.BootID, StoreID: storeID,
 		Coordinator: s.coordinator, Open: s.openStore, Prober: a.prober, Hold: s.holdPort, Logger: s.Logger,
 	})

@@ -1,19 +1,19 @@
 package agent
 
 import (
-	"github.com/rankcoord/rankcoord/internal/metrics"
+	"github.com/rankcoord/rankcoord/internal/httpserve"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
 var (
-	registeredGauge = metrics.Gauge("rankcoord_agent_registered", "Whether the node holds its lease.")
-	devicesGauge    = metrics.Gauge("rankcoord_agent_devices", "The node's accelerators, by the health that it last published.", "health")
-	generationGauge = metrics.Gauge("rankcoord_agent_job_generation", "The generation that the agent holds of a job with ranks here.", metrics.JobLabel)
+	registeredGauge = httpserve.Gauge("rankcoord_agent_registered", "Whether the node holds its lease.")
+	devicesGauge    = httpserve.Gauge("rankcoord_agent_devices", "The node's accelerators, by the health that it last published.", "health")
+	generationGauge = httpserve.Gauge("rankcoord_agent_job_generation", "The generation that the agent holds of a job with ranks here.", httpserve.JobLabel)
 )
 
-func (a *agent) scrape(report metrics.Report) {
+func (a *agent) scrape(report httpserve.Report) {
 	node := a.node.Snapshot()
-	report(registeredGauge, metrics.Bool(node.Registered))
+	report(registeredGauge, httpserve.Bool(node.Registered))
 
 	devices := map[device.Health]int{device.Free: 0, device.Busy: 0, device.Failed: 0}
 	if node.Offer != nil {

@@ -4,9 +4,8 @@ import (
 	"net/http"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/api/openapi"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
-	"github.com/rankcoord/rankcoord/internal/metrics"
-	"github.com/rankcoord/rankcoord/internal/openapi"
 	"github.com/rankcoord/rankcoord/internal/trust"
 	"github.com/rankcoord/rankcoord/internal/workerapi"
 )
@@ -14,7 +13,7 @@ import (
 const mostWaiting = 1024
 
 func (a *agent) routes() *httpserve.Mux {
-	registry := metrics.NewRegistry(a.scrape)
+	registry := httpserve.NewRegistry(a.scrape)
 	mux := httpserve.NewMux(httpserve.Options{Secret: a.secret, Logger: a.Logger, LocalReads: true, Registry: registry})
 	workerapi.Register(mux, a.node, httpserve.NewWaiters(mostWaiting))
 	mux.Handle("GET /v1/jobs", trust.Reader, a.listJobs)
@@ -24,7 +23,7 @@ func (a *agent) routes() *httpserve.Mux {
 		}
 		return nil
 	})
-	openapi.Register(mux, openapi.Agent)
+	httpserve.Describe(mux, openapi.Agent)
 	return mux
 }
 

@@ -111,6 +111,6 @@ func (c *Client) Exit(ctx context.Context, job JobRef, exit Exit) error {
 	r.query.Set("generation", strconv.FormatInt(exit.Generation, 10))
 	r.query.Set("rank", strconv.Itoa(exit.Rank))
 	r.query.Set("status", strconv.Itoa(exit.Status))
-	r.body = map[string]string{"signal": exit.Signal, "output": exit.Output}
+	r.body = exit
 	return c.do(ctx, r, nil)
 }

@@ -70,3 +70,10 @@ func CodeOf(err error) Code {
 	}
 	return ""
 }
+
+// Temporary reports whether the request that failed with err may succeed if it
+// is made again: no server answered, or the one that did is not ready.
+func Temporary(err error) bool {
+	code := CodeOf(err)
+	return err != nil && (code == "" || code == CodeUnavailable || code == CodeWaiting)
+}

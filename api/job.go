@@ -41,14 +41,33 @@ type Job struct {
 	// Arrived is the hostlist of the nodes that are ready for a job that has yet to form.
 	Arrived string   `json:"arrived,omitempty"`
 	Spares  []string `json:"spares,omitempty"`
-	// Failure is the first failure in the latest generation that had one.
+	// Failure is the earliest error in the latest generation that had one.
 	Failure *Failure `json:"failure,omitempty"`
+	// RestartAt is set while a job that keeps failing waits before its next generation.
+	RestartAt time.Time `json:"restart_at,omitzero"`
+	// Commands is what the launchers of a job of `coordctl run` run, one for each program.
+	Commands []Command `json:"commands,omitempty"`
 
 	// The rest is given for one job, but not in a list or to a request that waits.
 
 	// Unfetched names, in ranges such as "3,8-15", the ranks that have not fetched their assignment.
 	Unfetched string     `json:"unfetched,omitempty"`
 	Locality  []Locality `json:"locality,omitempty"`
+	// Unprotected is the hostlist of the members that have never reached their peers,
+	// and so could not tell that they were cut off, and pause their workers.
+	Unprotected string `json:"unprotected,omitempty"`
+}
+
+// Command describes what a launcher runs, so that two can be compared. Nothing ever runs it.
+type Command struct {
+	// Line is the command as a shell would take it, cut short if it is long.
+	Line string `json:"line"`
+	// Digest is equal for two commands only if every argument is.
+	Digest string `json:"digest"`
+	// Program names the script, module or executable, without its folder.
+	Program string `json:"program"`
+	// Varies is set where the job's members give the program different arguments.
+	Varies bool `json:"varies,omitempty"`
 }
 
 // Exit reports the end of a worker.
@@ -60,6 +79,22 @@ type Exit struct {
 	Signal string `json:"signal,omitempty"`
 	// Output is the worker's traceback or last lines. Only its last 8 KiB are kept.
 	Output string `json:"output,omitempty"`
+	// Time is when the worker's error came to light, which may be long before it exited.
+	Time time.Time `json:"time,omitzero"`
+	// PeerLost marks an error that only tells of another worker's going, such as a closed connection.
+	PeerLost bool `json:"peer_lost,omitempty"`
+	// OutOfMemory is set if the kernel's out-of-memory killer ended the worker.
+	OutOfMemory bool `json:"out_of_memory,omitempty"`
+}
+
+// Precedes reports whether e, rather than other, is to blame for their generation's end.
+// The nodes' clocks may differ by more than a cause precedes its effects, so time
+// decides only between errors of the same kind.
+func (e Exit) Precedes(other Exit) bool {
+	if e.PeerLost != other.PeerLost {
+		return other.PeerLost
+	}
+	return !e.Time.IsZero() && e.Time.Before(other.Time)
 }
 
 // Failure is an Exit that ended a generation.
@@ -70,10 +105,14 @@ type Failure struct {
 
 // String says who failed and how, on one line.
 func (f Failure) String() string {
-	if f.Signal != "" {
+	switch {
+	case f.OutOfMemory:
+		return fmt.Sprintf("rank %d on %s was killed by the kernel's out-of-memory killer", f.Rank, f.Node)
+	case f.Signal != "":
 		return fmt.Sprintf("rank %d on %s was killed by %s", f.Rank, f.Node, f.Signal)
+	default:
+		return fmt.Sprintf("rank %d on %s exited with status %d", f.Rank, f.Node, f.Status)
 	}
-	return fmt.Sprintf("rank %d on %s exited with status %d", f.Rank, f.Node, f.Status)
 }
 
 // Locality says how well the groups of one kind sit on the network.

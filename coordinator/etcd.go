@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/embedetcd"
 	"github.com/rankcoord/rankcoord/internal/address"
-	"github.com/rankcoord/rankcoord/internal/embedetcd"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 )
 

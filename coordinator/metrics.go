@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/metrics"
+	"github.com/rankcoord/rankcoord/internal/httpserve"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -15,24 +15,24 @@ const scrapePatience = 2 * time.Second
 
 // No label names a node, so a scrape's size depends on the number of jobs alone.
 var (
-	storeUpGauge      = metrics.Gauge("rankcoord_store_up", "Whether this coordinator is level with etcd. If not, it reports nothing of the cluster.")
-	leaderGauge       = metrics.Gauge("rankcoord_leader", "Whether this coordinator leads.")
-	coordinatorsGauge = metrics.Gauge("rankcoord_coordinators", "Live coordinators.")
+	storeUpGauge      = httpserve.Gauge("rankcoord_store_up", "Whether this coordinator is level with etcd. If not, it reports nothing of the cluster.")
+	leaderGauge       = httpserve.Gauge("rankcoord_leader", "Whether this coordinator leads.")
+	coordinatorsGauge = httpserve.Gauge("rankcoord_coordinators", "Live coordinators.")
 
-	nodesGauge   = metrics.Gauge("rankcoord_nodes", "Nodes, by state.", "state")
-	drainedGauge = metrics.Gauge("rankcoord_nodes_drained", "Nodes that are drained.")
-	devicesGauge = metrics.Gauge("rankcoord_devices", "Accelerators on the nodes that are not lost, by health.", "health")
+	nodesGauge   = httpserve.Gauge("rankcoord_nodes", "Nodes, by state.", "state")
+	drainedGauge = httpserve.Gauge("rankcoord_nodes_drained", "Nodes that are drained.")
+	devicesGauge = httpserve.Gauge("rankcoord_devices", "Accelerators on the nodes that are not lost, by health.", "health")
 
-	jobsGauge       = metrics.Gauge("rankcoord_jobs", "Jobs, by state.", "state")
-	jobStateGauge   = metrics.Gauge("rankcoord_job_state", "1 for the state that a job is in, 0 for the others.", metrics.JobLabel, "state")
-	generationGauge = metrics.Gauge("rankcoord_job_generation", "A job's latest generation; 0 until it has formed.", metrics.JobLabel)
-	restartsCounter = metrics.Counter("rankcoord_job_restarts_total", "Generations that workers' failures have cost a job.", metrics.JobLabel)
-	ranksGauge      = metrics.Gauge("rankcoord_job_ranks", "The world size of a job's latest generation.", metrics.JobLabel)
-	unfetchedGauge  = metrics.Gauge("rankcoord_job_unfetched_ranks", "Ranks of a job's current generation that have not fetched their assignment.", metrics.JobLabel)
-	sparesGauge     = metrics.Gauge("rankcoord_job_spares", "Spare nodes held for a job.", metrics.JobLabel)
+	jobsGauge       = httpserve.Gauge("rankcoord_jobs", "Jobs, by state.", "state")
+	jobStateGauge   = httpserve.Gauge("rankcoord_job_state", "1 for the state that a job is in, 0 for the others.", httpserve.JobLabel, "state")
+	generationGauge = httpserve.Gauge("rankcoord_job_generation", "A job's latest generation; 0 until it has formed.", httpserve.JobLabel)
+	restartsCounter = httpserve.Counter("rankcoord_job_restarts_total", "Generations that workers' failures have cost a job.", httpserve.JobLabel)
+	ranksGauge      = httpserve.Gauge("rankcoord_job_ranks", "The world size of a job's latest generation.", httpserve.JobLabel)
+	unfetchedGauge  = httpserve.Gauge("rankcoord_job_unfetched_ranks", "Ranks of a job's current generation that have not fetched their assignment.", httpserve.JobLabel)
+	sparesGauge     = httpserve.Gauge("rankcoord_job_spares", "Spare nodes held for a job.", httpserve.JobLabel)
 )
 
-func (s *Server) scrape(report metrics.Report) {
+func (s *Server) scrape(report httpserve.Report) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
 	defer cancel()
 	var leading bool
@@ -43,11 +43,11 @@ func (s *Server) scrape(report metrics.Report) {
 		reportJobs(report, state)
 		return nil
 	})
-	report(storeUpGauge, metrics.Bool(err == nil))
-	report(leaderGauge, metrics.Bool(leading))
+	report(storeUpGauge, httpserve.Bool(err == nil))
+	report(leaderGauge, httpserve.Bool(leading))
 }
 
-func reportNodes(report metrics.Report, state *model.State) {
+func reportNodes(report httpserve.Report, state *model.State) {
 	nodes := map[api.NodeState]int{api.Ready: 0, api.Suspect: 0, api.Detached: 0, api.Lost: 0}
 	devices := map[device.Health]int{device.Free: 0, device.Busy: 0, device.Failed: 0}
 	drained := 0
@@ -75,13 +75,13 @@ func reportNodes(report metrics.Report, state *model.State) {
 	report(drainedGauge, float64(drained))
 }
 
-func reportJobs(report metrics.Report, state *model.State) {
+func reportJobs(report httpserve.Report, state *model.State) {
 	jobs := map[api.JobState]int{api.Waiting: 0, api.Running: 0, api.Degraded: 0, api.Succeeded: 0, api.Failed: 0}
 	for name, record := range state.Jobs {
 		job := record.Describe(state.Heads[name])
 		jobs[job.State]++
 		for each := range jobs {
-			report(jobStateGauge, metrics.Bool(job.State == each), name, string(each))
+			report(jobStateGauge, httpserve.Bool(job.State == each), name, string(each))
 		}
 		var missing []int
 		if state.Plan(job.UID) != nil && (job.State == api.Running || job.State == api.Degraded) {

@@ -4,10 +4,10 @@ import (
 	"cmp"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/coordinator/internal/planner"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 

@@ -5,11 +5,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/rankcoord/rankcoord/api/openapi"
 	"github.com/rankcoord/rankcoord/coordinator/internal/dashboard"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
-	"github.com/rankcoord/rankcoord/internal/metrics"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/openapi"
 	"github.com/rankcoord/rankcoord/internal/trust"
 	"github.com/rankcoord/rankcoord/internal/workerapi"
 )
@@ -17,7 +16,7 @@ import (
 const mostWaiting = 1 << 15
 
 func (s *Server) routes() *httpserve.Mux {
-	registry := metrics.NewRegistry(s.scrape)
+	registry := httpserve.NewRegistry(s.scrape)
 	mux := httpserve.NewMux(httpserve.Options{Secret: s.cfg.secret, Logger: s.cfg.Logger, Registry: registry})
 	workerapi.Register(mux, source{s}, s.waiters)
 
@@ -38,7 +37,7 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("GET /v1/cluster", trust.Reader, s.getCluster)
 
 	httpserve.Health(mux, func(r *http.Request) error { return s.mirror.Sync(r.Context()) })
-	openapi.Register(mux, openapi.Coordinator)
+	httpserve.Describe(mux, openapi.Coordinator)
 	dashboard.Register(mux)
 	return mux
 }

@@ -3,7 +3,7 @@ package coordinator
 import (
 	"testing"
 
-	"github.com/rankcoord/rankcoord/internal/openapi/openapitest"
+	"github.com/rankcoord/rankcoord/api/openapi/openapitest"
 )
 
 func TestRoutesAreThoseDescribed(t *testing.T) {

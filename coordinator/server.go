@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rankcoord/rankcoord/coordinator/internal/embedetcd"
 	"github.com/rankcoord/rankcoord/internal/await"
-	"github.com/rankcoord/rankcoord/internal/embedetcd"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/gossip"
 	"github.com/rankcoord/rankcoord/internal/httpserve"

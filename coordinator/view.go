@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/coordinator/internal/planner"
 	"github.com/rankcoord/rankcoord/groups"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 

@@ -15,9 +15,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/etcdtest"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 	"github.com/rankcoord/rankcoord/integration/internal/wire"
-	"github.com/rankcoord/rankcoord/internal/embedetcd/etcdtest"
 )
 
 func TestExistingEtcd(t *testing.T) {

@@ -67,19 +67,19 @@ func TestImports(t *testing.T) {
 	}
 
 	const (
-		etcdServer = "go.etcd.io/etcd/server go.etcd.io/etcd/etcdutl go.etcd.io/raft go.etcd.io/bbolt ./internal/embedetcd"
+		etcdServer = "go.etcd.io/etcd/server go.etcd.io/etcd/etcdutl go.etcd.io/raft go.etcd.io/bbolt ./coordinator/internal/embedetcd"
 		adapters   = "go.etcd.io google.golang.org/grpc github.com/hashicorp/memberlist github.com/NVIDIA"
-		pure       = "./coordinator/internal/planner ./internal/placement ./internal/model ./internal/hostlist ./groups ./probe/device"
+		pure       = "./coordinator/internal/planner ./coordinator/internal/placement ./internal/model ./internal/hostlist ./groups ./probe/device"
 	)
 	for _, rule := range []struct{ why, trees, banned string }{
 		{"the agent links no etcd server", "./cmd/coord-agent ./agent ./internal/etcdstore", etcdServer},
-		{"only commands join agent, coordinator and launcher", "./agent", "./coordinator ./internal/launcher"},
-		{"only commands join agent, coordinator and launcher", "./coordinator", "./agent ./internal/node ./internal/launcher"},
-		{"what is shared depends on none of its users", "./internal", "./agent ./coordinator ./cmd"},
+		{"only commands join agent, coordinator and launcher", "./agent", "./coordinator ./launcher"},
+		{"only commands join agent, coordinator and launcher", "./coordinator", "./agent ./launcher"},
+		{"what is shared depends on none of its users", "./internal", "./agent ./coordinator ./launcher ./cmd"},
 		{"a client is light", "./api", adapters},
 		{"probing knows nothing of the cluster", "./probe", "./api ./internal ./groups go.etcd.io github.com/hashicorp/memberlist"},
 		{"decisions know no adapter", pure, adapters},
-		{"tests' tools stay out of the programs", "./cmd", "testing ./integration ./internal/standin"},
+		{"tests' tools stay out of the programs", "./cmd", "testing ./integration ./probe/standin"},
 	} {
 		each(rule.trees, func(p listedPackage) {
 			if at := slices.IndexFunc(p.Deps, func(dep string) bool { return importUnder(dep, rule.banned) }); at >= 0 {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
-	"github.com/rankcoord/rankcoord/internal/standin"
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/standin"
 )
 
 func TestAgentsOnNVML(t *testing.T) {

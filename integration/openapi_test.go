@@ -17,8 +17,8 @@ import (
 	"github.com/getkin/kin-openapi/routers"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/api/openapi/openapitest"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
-	"github.com/rankcoord/rankcoord/internal/openapi/openapitest"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rankcoord/rankcoord/internal/standin"
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/standin"
 )
 
 func TestSystemDXCore(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rankcoord/rankcoord/internal/standin"
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/standin"
 )
 
 // withLibrary returns a machine that has a stand-in library, and its controls.

@@ -5,10 +5,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/agent"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/cmd/internal/nodeflags"
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/internal/install"
-	"github.com/rankcoord/rankcoord/internal/settings"
 )
 
 func main() { cli.Main(newCommand()) }

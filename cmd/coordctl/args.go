@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 )

@@ -17,8 +17,8 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/progress"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/worker"
-	"github.com/rankcoord/rankcoord/internal/cli"
-	"github.com/rankcoord/rankcoord/internal/settings"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
 	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
@@ -68,7 +68,7 @@ numbering of this container or cgroup, and a device that it cannot see is refuse
 	flags.IntVar(&o.localRank, "local-rank", 0, "the worker's local rank `N` (default: LOCAL_RANK, OMPI_COMM_WORLD_LOCAL_RANK or SLURM_LOCALID, else 0)")
 	flags.StringVar(&o.workerID, "worker-id", "", "take any free local rank, and always the same one for this `ID`")
 	flags.BoolVar(&o.wait, "wait", false, "also wait for the agent to start and the job to be submitted (default: true with a COMMAND)")
-	flags.Var(settings.Duration(&o.timeout), "timeout", "wait no longer than this; 0s is no limit")
+	flags.Var((*document.DurationFlag)(&o.timeout), "timeout", "wait no longer than this; 0s is no limit")
 	cmd.MarkFlagsMutuallyExclusive("local-rank", "worker-id")
 	return cmd
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankcoord/rankcoord/internal/standin"
+	"github.com/rankcoord/rankcoord/probe/standin"
 )
 
 // The agent probes from this process, so the whole of it is put on the stand-in machine.

@@ -6,7 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/rankmap"
+	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/rankmap"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
 func newExportCommand(g *globals) *cobra.Command {
@@ -15,7 +16,7 @@ func newExportCommand(g *globals) *cobra.Command {
 		Short: "Write a job's ranks in another tool's format",
 	}
 	cmd.AddCommand(
-		newExportPlanCommand(g, "ranktable", "Write the HCCL rank table that RANK_TABLE_FILE names", rankmap.RankTable),
+		newExportPlanCommand(g, "ranktable", "Write the HCCL rank table that RANK_TABLE_FILE names", workerenv.RankTable),
 		newExportPlanCommand(g, "hostfile", "Write the hostfile that DeepSpeed and Open MPI read", rankmap.Hostfile),
 		newExportProfilerCommand(g),
 	)

@@ -14,9 +14,9 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/internal/accessflags"
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/internal/document"
-	"github.com/rankcoord/rankcoord/internal/settings"
 )
 
 // globals holds the flags that every command takes.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/groups"
-	"github.com/rankcoord/rankcoord/internal/cli"
 )
 
 // groupsOptions holds the flags of `coordctl groups`.

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/rankmap"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/groups"
-	"github.com/rankcoord/rankcoord/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
-	"github.com/rankcoord/rankcoord/internal/rankmap"
 )
 
 // splitJobFromFiles takes the first of --check's arguments for the job if

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/groups"
-	"github.com/rankcoord/rankcoord/internal/cli"
 )
 
 // layoutFlags describe a job's groups with no job.

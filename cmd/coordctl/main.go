@@ -4,9 +4,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/internal/install"
-	"github.com/rankcoord/rankcoord/internal/settings"
 )
 
 func main() { cli.Main(newCommand()) }

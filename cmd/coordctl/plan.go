@@ -10,9 +10,9 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/coordinator"
 	"github.com/rankcoord/rankcoord/groups"
-	"github.com/rankcoord/rankcoord/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/document"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
 )

@@ -13,16 +13,16 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/cmd/internal/nodeflags"
-	"github.com/rankcoord/rankcoord/internal/cli"
-	"github.com/rankcoord/rankcoord/internal/launcher"
-	"github.com/rankcoord/rankcoord/internal/launcher/cmdline"
-	"github.com/rankcoord/rankcoord/internal/launcher/console"
-	"github.com/rankcoord/rankcoord/internal/launcher/numa"
-	"github.com/rankcoord/rankcoord/internal/launcher/resident"
-	"github.com/rankcoord/rankcoord/internal/launcher/supervise"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
+	"github.com/rankcoord/rankcoord/launcher"
+	"github.com/rankcoord/rankcoord/launcher/cmdline"
+	"github.com/rankcoord/rankcoord/launcher/console"
+	"github.com/rankcoord/rankcoord/launcher/numa"
+	"github.com/rankcoord/rankcoord/launcher/resident"
+	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
 // runOptions holds the flags of `coordctl run`.

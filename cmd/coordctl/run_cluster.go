@@ -10,11 +10,11 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/coordinator"
 	"github.com/rankcoord/rankcoord/internal/address"
-	"github.com/rankcoord/rankcoord/internal/launcher"
-	"github.com/rankcoord/rankcoord/internal/launcher/cmdline"
-	"github.com/rankcoord/rankcoord/internal/launcher/proctree"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/trust"
+	"github.com/rankcoord/rankcoord/launcher"
+	"github.com/rankcoord/rankcoord/launcher/cmdline"
+	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
 // runCluster is a launcher's launcher.Cluster: its agent, its client and, if it hosts one, its coordinator.

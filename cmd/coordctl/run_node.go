@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/address"
-	"github.com/rankcoord/rankcoord/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 	"github.com/rankcoord/rankcoord/probe"
 )

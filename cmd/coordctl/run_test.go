@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/rankcoord/rankcoord/internal/cli"
-	"github.com/rankcoord/rankcoord/internal/launcher/cmdline"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/launcher/cmdline"
 )
 
 func TestRunOnOneMachine(t *testing.T) {

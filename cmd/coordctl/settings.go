@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rankcoord/rankcoord/internal/cli"
-	"github.com/rankcoord/rankcoord/internal/settings"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 )
 
 // typedOnly is the key of the annotation that marks a command whose own flags

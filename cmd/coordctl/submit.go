@@ -11,7 +11,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/progress"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
-	"github.com/rankcoord/rankcoord/internal/settings"
+	"github.com/rankcoord/rankcoord/internal/document"
 )
 
 func newSubmitCommand(g *globals) *cobra.Command {
@@ -54,7 +54,7 @@ Submitting the same job again changes nothing. A job stays submitted when
 		}),
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the job has formed, showing who has arrived")
-	cmd.Flags().Var(settings.Duration(&timeout), "timeout", "wait no longer than this; implies --wait, and 0s is no limit")
+	cmd.Flags().Var((*document.DurationFlag)(&timeout), "timeout", "wait no longer than this; implies --wait, and 0s is no limit")
 	return cmd
 }
 

@@ -16,8 +16,8 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/readproxy"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/address"
-	"github.com/rankcoord/rankcoord/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )

@@ -6,10 +6,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rankcoord/rankcoord/cmd/internal/accessflags"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/coordinator"
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/install"
-	"github.com/rankcoord/rankcoord/internal/settings"
 )
 
 func main() { cli.Main(newCommand()) }
@@ -45,7 +46,7 @@ func (o *options) add(flags *pflag.FlagSet) {
 	c.FailureTimeout = coordinator.DefaultFailureTimeout
 	flags.StringVar(&c.Listen, "listen", "127.0.0.1:7470", "the API's `ADDR`; etcd and gossip take the next three ports")
 	flags.StringVar(&c.DataDir, "data-dir", "", "the `DIR` of the embedded etcd's data (default: in the user's state folder, by port)")
-	flags.Var(settings.Duration(&c.FailureTimeout), "failure-timeout", "how long a node's lease lasts")
+	flags.Var((*document.DurationFlag)(&c.FailureTimeout), "failure-timeout", "how long a node's lease lasts")
 	flags.StringSliceVar(&c.Peers, "peers", nil, "the `ADDRS` of the coordinators, this one included, that form one embedded etcd")
 	flags.StringVar(&c.Advertise, "advertise", "", "when listening on every interface: the `IP`, interface or CIDR block at which others reach this one, or its name in --peers")
 	flags.StringVar(&c.TopologyConf, "topology-conf", "", "a Slurm topology.conf `FILE`, for the nodes that give no place themselves")

@@ -40,7 +40,7 @@ func (s *suite) groups(t *testing.T) {
 }
 
 func (s *suite) placement(t *testing.T) {
-	binary, goal := compileTests(t, "internal/placement"), report.AtMost(report.Time(500*time.Millisecond))
+	binary, goal := compileTests(t, "coordinator/internal/placement"), report.AtMost(report.Time(500*time.Millisecond))
 	for _, b := range []struct{ name, what string }{
 		{"all", "Place 16,384 nodes on an uneven network"},
 		{"name-order", "Place 16,384 nodes with no topology"},

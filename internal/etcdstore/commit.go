@@ -15,9 +15,6 @@ import (
 )
 
 const (
-	// EventsKept is the length of the history.
-	EventsKept = 2000
-
 	// A transaction holds 128 operations and 1.5 MiB. These sizes stay far below both.
 	batchOps    = 120
 	batchBytes  = 512 << 10
@@ -163,17 +160,16 @@ func (w *writer) records(c *model.Changes) (ops []clientv3.Op) {
 			ops = append(ops, put(key, change.Verdict))
 		}
 	}
+	for _, sequence := range c.OldEvents {
+		ops = append(ops, clientv3.OpDelete(w.keys.event(sequence)))
+	}
 	return slices.Concat(w.events(c.Events), ops)
 }
 
-// events appends to the history and trims it.
+// events appends to the history.
 func (w *writer) events(events []api.Event) (ops []clientv3.Op) {
 	for _, event := range events {
 		ops = append(ops, put(w.keys.event(event.Sequence), event))
-	}
-	if len(events) > 0 && events[0].Sequence > EventsKept {
-		oldest := min(events[len(events)-1].Sequence-EventsKept+1, events[0].Sequence)
-		ops = append(ops, clientv3.OpDelete(w.keys.event(0), clientv3.WithRange(w.keys.event(oldest))))
 	}
 	return ops
 }

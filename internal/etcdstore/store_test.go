@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -12,7 +11,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/embedetcd/etcdtest"
+	"github.com/rankcoord/rankcoord/coordinator/etcdtest"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
@@ -273,18 +272,21 @@ func TestSyncReturnsThoughOthersUseTheSameEtcd(t *testing.T) {
 	}
 }
 
-func TestTheHistoryIsBounded(t *testing.T) {
+func TestABusyJobPushesOutOnlyItsOwnEvents(t *testing.T) {
 	f := newFixture(t)
 	term := f.lead("x")
-	for sequence := int64(0); sequence < EventsKept+100; {
-		var changes model.Changes
-		for range 100 {
-			sequence++
-			changes.Events = append(changes.Events, api.Event{Sequence: sequence, Message: strings.Repeat("x", 10)})
-		}
-		f.commit(term, &changes)
+	quiet := &model.Job{UID: "q", Spec: api.JobSpec{Name: "quiet"}}
+	if _, err := f.PutJob(t.Context(), quiet, nil); err != nil {
+		t.Fatal(err)
 	}
-	if events := f.state().Events; len(events) != EventsKept || events[0].Sequence != 101 {
-		t.Errorf("%d events are kept, from number %d", len(events), events[0].Sequence)
+	events := []api.Event{{Sequence: 1, Job: "quiet", UID: "q"}, {Sequence: 2, Job: "deleted", UID: "d"}, {Sequence: 3, Nodes: "n1"}}
+	for len(events) < model.EventsKept+100 {
+		events = append(events, api.Event{Sequence: int64(len(events) + 1), Job: "busy", UID: "b"})
+	}
+	f.commit(term, &model.Changes{Events: events})
+	f.commit(term, &model.Changes{OldEvents: f.state().OldEvents()})
+	kept := f.state().Events
+	if len(kept) != model.EventsKept+2 || kept[0].Sequence != 1 || kept[1].Sequence != 3 || kept[2].Sequence != 101 {
+		t.Errorf("%d events are kept, starting with %v", len(kept), kept[:3])
 	}
 }

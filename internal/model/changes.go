@@ -17,12 +17,14 @@ type Changes struct {
 	Offers []Removal
 	// Expired lists finished jobs to delete.
 	Expired []*Job
+	// OldEvents lists, by sequence number, events to delete.
+	OldEvents []int64
 }
 
 // Empty reports whether there is nothing to write.
 func (c *Changes) Empty() bool {
 	return len(c.Jobs)+len(c.Shares)+len(c.Orders)+len(c.Verdicts)+
-		len(c.Events)+len(c.Forget)+len(c.Offers)+len(c.Expired) == 0
+		len(c.Events)+len(c.Forget)+len(c.Offers)+len(c.Expired)+len(c.OldEvents) == 0
 }
 
 // JobChange replaces a job's head.

@@ -37,6 +37,10 @@ type Head struct {
 	Failure  *api.Failure `json:"failure,omitempty"`
 	Spares   []Seat       `json:"spares,omitempty"`
 	Arrived  string       `json:"arrived,omitempty"`
+	// RestartAt is set while the next generation is put off, because the last ones ended quickly.
+	RestartAt time.Time `json:"restart_at,omitzero"`
+	// Commands is what a further launcher is compared with. See Launcher.Fits.
+	Commands []api.Command `json:"commands,omitempty"`
 	// Deserted is set once all of the job's launchers have long been silent. A new job may then take its name.
 	Deserted bool `json:"deserted,omitempty"`
 	// Cluster is the id of the etcd cluster in which the head is known to be
@@ -82,6 +86,7 @@ func (j *Job) Describe(head *Head) api.Job {
 	status.State, status.Reason, status.Revision = head.State, head.Reason, head.Revision
 	status.Generation, status.WorldSize, status.Nodes = head.Generation, head.WorldSize, head.Nodes
 	status.Restarts, status.Failure, status.Arrived = head.Failures, head.Failure, head.Arrived
+	status.RestartAt, status.Commands = head.RestartAt, head.Commands
 	for _, spare := range head.Spares {
 		status.Spares = append(status.Spares, NodeName(spare.Node))
 	}

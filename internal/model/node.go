@@ -35,16 +35,6 @@ type Offer struct {
 	NVLink   string            `json:"nvlink,omitempty"`
 }
 
-// Launcher is the part of an Offer that binds it to a job.
-type Launcher struct {
-	Job string `json:"job"`
-	UID string `json:"uid"`
-	// Process tells this launcher from an earlier one of the same name.
-	Process  string `json:"process"`
-	Procs    int    `json:"procs,omitempty"`
-	NodeRank *int   `json:"node_rank,omitempty"`
-}
-
 // NodeID is the key of the node's records. A launcher's name need only be
 // unique within its job.
 func (o *Offer) NodeID() string {
@@ -96,7 +86,9 @@ type Status struct {
 	// Ahead maps a job's uid to a generation that the agent has seen and its
 	// share has not reached, as happens after a backup is restored.
 	Ahead map[string]int64 `json:"ahead,omitempty"`
-	// Left is a launcher's last word.
+	// Unprotected lists, by uid, the jobs in which the node has never reached its peers.
+	Unprotected []string `json:"unprotected,omitempty"`
+	// Left is set by a launcher that has stopped its workers and is ending.
 	Left bool `json:"left,omitempty"`
 }
 

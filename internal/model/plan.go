@@ -28,6 +28,8 @@ type Seat struct {
 	Ranks int    `json:"ranks"`
 	// Devices are positions in the offer's list, in local-rank order.
 	Devices []int `json:"devices,omitempty"`
+	// Visible are the further devices that a launcher's workers see, after their own. The job does not hold them.
+	Visible []int `json:"visible,omitempty"`
 	// Ports has one for each rank, where the framework needs that.
 	Ports []int `json:"ports,omitempty"`
 }
@@ -107,6 +109,7 @@ type Share struct {
 	Outline
 	NodeRank int  `json:"node_rank"`
 	Seat     Seat `json:"seat"`
+	Pool     Pool `json:"pool,omitzero"`
 	// Terms is left out when it is large; the agent then reads the job.
 	Terms    *Terms `json:"terms,omitempty"`
 	Ended    bool   `json:"ended,omitempty"`

@@ -4,7 +4,11 @@
 // The JSON of these types is the store's format.
 package model
 
-import "github.com/rankcoord/rankcoord/api"
+import (
+	"slices"
+
+	"github.com/rankcoord/rankcoord/api"
+)
 
 // State is the whole store at one revision. The maps, and the Nodes and Runs in
 // them, change as the store does; every record that they point to is immutable.
@@ -72,10 +76,12 @@ func (s *State) Offer(node *Node) *Offer {
 	return s.Offers[node.Status.Offer]
 }
 
-// LatestEvent returns the sequence number of the latest event, or 0.
-func (s *State) LatestEvent() int64 {
-	if len(s.Events) == 0 {
-		return 0
+// Drained reports whether a node is out of service. A drain is recorded under
+// the node's name, and so holds for every launcher that is started there.
+func (s *State) Drained(node *Node) bool {
+	names := [...]string{node.ID, NodeName(node.ID), ""}
+	if offer := s.Offer(node); offer != nil && offer.Launcher != nil {
+		names[2] = offer.Launcher.Machine
 	}
-	return s.Events[len(s.Events)-1].Sequence
+	return slices.ContainsFunc(names[:], func(name string) bool { return s.Nodes[name] != nil && s.Nodes[name].Drained })
 }

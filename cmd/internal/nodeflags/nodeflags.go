@@ -9,7 +9,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/cmd/internal/accessflags"
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/topology"
 	"github.com/rankcoord/rankcoord/probe/device"
 )

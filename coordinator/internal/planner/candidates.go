@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 

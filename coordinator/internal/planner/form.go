@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 )
 
 // mostTries bounds how many sizes of a job are put to placement in one step.

@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 )
 
 // reseat finds the next generation's seats and says how they came about, or

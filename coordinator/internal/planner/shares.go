@@ -32,7 +32,7 @@ func (s *step) deliver(head *model.Head, plan *model.Plan, terms *model.Terms) b
 			continue
 		}
 		s.Shares = append(s.Shares, model.ShareChange{Node: seat.Node, UID: head.UID, Share: &model.Share{
-			Job: head.Job, UID: head.UID, Outline: head.Outline, NodeRank: i, Seat: seat,
+			Job: head.Job, UID: head.UID, Outline: head.Outline, NodeRank: i, Seat: seat, Pool: s.state.PoolOf(plan, i),
 			Terms: terms, Ended: head.Ended, RollCall: head.RollCall,
 		}})
 	}

@@ -3,8 +3,8 @@ package planner
 import (
 	"slices"
 
+	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/placement"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 

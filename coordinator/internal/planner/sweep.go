@@ -39,6 +39,7 @@ func (s *step) sweep() {
 		return cmp.Compare(s.state.Heads[a.Spec.Name].Revision, s.state.Heads[b.Spec.Name].Revision)
 	})
 	s.Expired = finished[:max(len(finished)-finishedKept, 0)]
+	s.OldEvents = s.state.OldEvents()
 	maps.DeleteFunc(s.jobs, func(uid string, _ *jobMemory) bool { return !live[uid] })
 
 	for _, head := range s.state.Heads {

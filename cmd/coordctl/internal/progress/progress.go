@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/rankcoord/rankcoord/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 )
 
 // Line is one line of news. On a terminal it is rewritten in place; anywhere

@@ -11,8 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/launcher/proctree"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
+	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
 // cannotRun is the status that a shell gives a command which it could not start.

@@ -9,26 +9,26 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/node"
 )
 
 // Condition is a state that a node can be in.
 type Condition struct {
 	what  string
-	holds func(*node.Node) bool
+	holds func(*agent.Node) bool
 }
 
 // The conditions that name no job.
 var (
-	Registered   = Condition{"be registered", func(n *node.Node) bool { return n.Snapshot().Registered }}
-	Unregistered = Condition{"be unregistered", func(n *node.Node) bool { return !n.Snapshot().Registered }}
-	Jobless      = Condition{"have no job", func(n *node.Node) bool { return len(n.Jobs()) == 0 }}
+	Registered   = Condition{"be registered", func(n *agent.Node) bool { return n.Snapshot().Registered }}
+	Unregistered = Condition{"be unregistered", func(n *agent.Node) bool { return !n.Snapshot().Registered }}
+	Jobless      = Condition{"have no job", func(n *agent.Node) bool { return len(n.Jobs()) == 0 }}
 )
 
 // Holding is the condition of a node that would give its workers the assignments of a generation, or of a later one.
 func Holding(job string, generation int64) Condition {
-	return Condition{fmt.Sprintf("hold generation %d of %s", generation, job), func(n *node.Node) bool {
+	return Condition{fmt.Sprintf("hold generation %d of %s", generation, job), func(n *agent.Node) bool {
 		return slices.ContainsFunc(n.Jobs(), func(j api.Job) bool {
 			return j.Name == job && j.State == api.Running && j.Generation >= generation
 		})
@@ -61,7 +61,7 @@ func (c *Nodes) Await(want Condition) {
 	c.Time(len(c.nodes), want, Unobserved, func() {})
 }
 
-func (c Condition) await(ctx context.Context, n *node.Node) bool {
+func (c Condition) await(ctx context.Context, n *agent.Node) bool {
 	for {
 		changed := n.Changed("")
 		if c.holds(n) {

@@ -13,11 +13,11 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/internal/node"
 	"github.com/rankcoord/rankcoord/probe"
 )
 
@@ -37,7 +37,7 @@ type Nodes struct {
 	running sync.WaitGroup
 	log     *slog.Logger
 
-	nodes []*node.Node
+	nodes []*agent.Node
 	meter *meter
 	// A node holds a turn while it looks for the cluster, and then waits for the gate.
 	turns      chan struct{}
@@ -93,7 +93,7 @@ func (c *Nodes) start(i int, dir string, l *link) {
 		c.t.Fatal(err)
 	}
 	atGate := sync.OnceFunc(c.waitAtGate)
-	n, err := node.New(c.ctx, node.Config{
+	n, err := agent.NewNode(c.ctx, agent.NodeConfig{
 		Dir: dir, BootID: offer.BootID, Coordinator: l.coordinator, Prober: prober, Hold: madeUpPorts(), Logger: c.log,
 		Open: func(etcd api.Etcd) (*etcdstore.Store, func(), error) {
 			atGate()

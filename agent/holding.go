@@ -1,0 +1,210 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/groups"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/workerapi"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
+)
+
+// holding is the node's part in one job. The exported fields outlast a restart.
+type holding struct {
+	// Share always has its Terms.
+	Share model.Share `json:"share"`
+	// Offer is JSON, kept as bytes so that saving does not parse it again.
+	Offer     []byte `json:"offer"`
+	Endpoints string `json:"endpoints,omitempty"`
+	// Workers maps the ids that have claimed local ranks here to those ranks.
+	Workers map[string]int `json:"workers,omitempty"`
+
+	host       *workerapi.Host
+	generation *workerapi.Generation
+	taken      []api.Assignment // by a launcher, which asks again and again
+}
+
+// prepare makes a holding ready to answer from. all is the groups of the job's previous generation, or nil.
+func (h *holding) prepare(offer *model.Offer, ledger *workerapi.Ledger, all *groups.Map) (err error) {
+	share := &h.Share
+	if all == nil || all.WorldSize() != share.WorldSize {
+		if all, err = groups.New(share.Terms.Layout, share.WorldSize); err != nil {
+			return fmt.Errorf("job %s: %w", share.Job, err)
+		}
+	}
+	h.host = workerapi.NewHost(workerenv.Part{
+		Job: share.Job, UID: share.UID, Outline: share.Outline, Terms: share.Terms, Groups: all,
+		NodeRank: share.NodeRank, Seat: share.Seat, Offer: offer, Endpoints: h.Endpoints,
+	}, ledger)
+	h.generation = &workerapi.Generation{Generation: h.host.Key(), Groups: all, Locate: h.locate}
+	return nil
+}
+
+func (h *holding) locate(node string, rank int) (*workerapi.Host, error) {
+	name, seat := h.host.Offer.Name, h.host.Seat
+	switch {
+	case node != "" && node != name:
+		return nil, api.Errorf(api.CodeInvalid, "this is the agent of %s: ask that of %q, or a coordinator", name, node)
+	case rank != workerapi.AnyRank && (rank < seat.First || rank >= seat.First+seat.Ranks):
+		return nil, api.Errorf(api.CodeInvalid, "%s has ranks %d to %d: ask a coordinator for rank %d", name, seat.First, seat.First+seat.Ranks-1, rank)
+	}
+	return h.host, nil
+}
+
+// receive brings the holdings into line with an inbox. A share that cannot be
+// completed keeps none of the others from being taken in.
+func (n *Node) receive(ctx context.Context, inbox etcdstore.Inbox) error {
+	var failures []error
+	var arrived []*holding
+	for _, share := range n.unheld(inbox) {
+		h, err := n.complete(ctx, share)
+		if h != nil {
+			arrived = append(arrived, h)
+		}
+		failures = append(failures, err)
+	}
+
+	n.mu.Lock()
+	ordered := !slices.Equal(inbox.Orders.Spent, n.inbox.Orders.Spent) || inbox.Orders.Extra != n.inbox.Orders.Extra
+	wasMaster := len(n.masterPorts()) > 0
+	n.inbox = inbox
+	dropped, changed := n.takeIn(arrived)
+	if changed {
+		n.remember() // before any worker is told, so that a restart cannot take a generation back
+	}
+	due := ordered || wasMaster || n.duties().any() || !maps.Equal(n.ahead(), n.status.Ahead)
+	n.mu.Unlock()
+
+	n.changed.Notify()
+	if due {
+		n.wakeReporter()
+	}
+	for _, h := range arrived {
+		n.log.Info("holding a generation", "job", h.Share.Job, "generation", h.Share.Generation,
+			"first_rank", h.Share.Seat.First, "ranks", h.Share.Seat.Ranks)
+	}
+	for _, h := range dropped {
+		n.log.Info("out of a job", "job", h.Share.Job)
+		removeFiles(h.host)
+	}
+	return errors.Join(failures...)
+}
+
+// unheld lists the shares of generations that the node has yet to hold.
+func (n *Node) unheld(inbox etcdstore.Inbox) (shares []*model.Share) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	for uid, share := range inbox.Shares {
+		held := n.Holdings[uid]
+		if !share.Released && share.Generation >= n.latest(uid) && (held == nil || held.Share.Generation != share.Generation) {
+			shares = append(shares, share)
+		}
+	}
+	return shares
+}
+
+// takeIn adds the new holdings and updates the others from the inbox. n.mu must be held.
+func (n *Node) takeIn(arrived []*holding) (dropped []*holding, changed bool) {
+	for _, h := range arrived {
+		if old := n.Holdings[h.Share.UID]; old != nil {
+			h.Workers = old.Workers
+		}
+		n.Holdings[h.Share.UID] = h
+	}
+	changed = len(arrived) > 0
+	for uid, h := range n.Holdings {
+		switch share := n.inbox.Shares[uid]; {
+		case share == nil || share.Released:
+			delete(n.Holdings, uid)
+			n.see(uid, h.Share.Generation)
+			dropped, changed = append(dropped, h), true
+		case !h.Share.Ended && (share.Generation > h.Share.Generation || share.Generation == h.Share.Generation && share.Ended):
+			h.Share.Ended, changed = true, true
+		}
+	}
+	for uid, share := range n.inbox.Shares {
+		if share.Released && share.Generation > n.latest(uid) {
+			n.see(uid, share.Generation)
+			changed = true
+		}
+	}
+	return dropped, changed
+}
+
+// complete fetches whatever a share leaves out. It returns nil for a share that
+// this node must not serve, which the leader is about to replace.
+func (n *Node) complete(ctx context.Context, share *model.Share) (*holding, error) {
+	var previous *groups.Map
+	n.mu.RLock()
+	store, own := n.store, n.offer
+	if held := n.Holdings[share.UID]; held != nil {
+		previous = held.host.Groups
+	}
+	n.mu.RUnlock()
+
+	h, offer, ref := &holding{Share: *share, Offer: []byte(own.JSON)}, own.Offer, api.JobRef{Name: share.Job, UID: share.UID}
+	if share.Seat.Offer != own.Hash {
+		var err error
+		if offer, err = store.Offer(ctx, share.Seat.Offer); err != nil || offer == nil || offer.Life() != own.Life() {
+			return nil, err
+		}
+		h.Offer = []byte(etcdstore.Seal(offer).JSON)
+	}
+	if share.Terms == nil {
+		job, err := store.Job(ctx, ref)
+		if err != nil {
+			return nil, unlessGone(err)
+		}
+		h.Share.Terms = model.TermsOf(&job.Spec)
+	}
+
+	var plan api.Plan
+	framework := h.Share.Terms.Framework
+	if framework == api.Paddle || framework == api.MindSpore {
+		var err error
+		if plan, err = n.cfg.Coordinator.Plan(ctx, ref); err != nil || plan.Generation != share.Generation {
+			return nil, unlessGone(err)
+		}
+		h.Endpoints = workerenv.Endpoints(plan)
+	}
+	if err := h.prepare(offer, n.ledger, previous); err != nil {
+		return nil, err
+	}
+	if framework == api.MindSpore {
+		if err := writeRankTable(h.host, plan); err != nil {
+			n.log.Error("the file that RANK_TABLE_FILE names could not be written", "job", share.Job, "error", err)
+		}
+	}
+	return h, nil
+}
+
+func unlessGone(err error) error {
+	if api.CodeOf(err) == api.CodeGone {
+		return nil
+	}
+	return err
+}
+
+// masterPorts lists the ports on which this node's rank 0s listen. n.mu must be held.
+func (n *Node) masterPorts() (numbers []int) {
+	for _, h := range n.Holdings {
+		if h.Share.NodeRank == 0 {
+			numbers = append(numbers, h.Share.MasterPort)
+		}
+	}
+	return numbers
+}
+
+// rankPorts lists the ports that single ranks have here. n.mu must be held.
+func (n *Node) rankPorts() (numbers []int) {
+	for _, h := range n.Holdings {
+		numbers = append(numbers, h.Share.Seat.Ports...)
+	}
+	return numbers
+}

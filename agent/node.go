@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/workerapi"
+	"github.com/rankcoord/rankcoord/probe"
+)
+
+// Prober is what a node needs of *probe.Prober.
+type Prober interface {
+	Probe(context.Context) probe.Report
+	Changed() <-chan struct{}
+	Faults() map[string]string
+	SetFaults(map[string]string)
+}
+
+// NodeConfig connects a Node to the world.
+type NodeConfig struct {
+	// Dir is where the node remembers its jobs across a restart. A launcher has none.
+	Dir    string
+	BootID string
+	// StoreID, if set, is the only store that the node will register in.
+	StoreID     string
+	Coordinator *api.Client
+	// Open connects to the cluster's etcd, and says how to let go of the connection.
+	Open   func(api.Etcd) (store *etcdstore.Store, release func(), err error)
+	Prober Prober
+	// Hold holds the port with a number, or any free one for 0.
+	Hold   func(number int) (held int, release io.Closer, err error)
+	Logger *slog.Logger
+}
+
+// Node is one agent's state. It is safe for concurrent use.
+type Node struct {
+	cfg     NodeConfig
+	log     *slog.Logger
+	ledger  *workerapi.Ledger
+	changed await.Broadcast // of the holdings, or of presence
+	// due wakes the reporter.
+	due      chan struct{}
+	statuses singleflight.Group
+	file     *stateFile
+
+	mu sync.RWMutex
+	memory
+	inbox    etcdstore.Inbox
+	offer    etcdstore.SealedOffer
+	status   model.Status        // as last published
+	store    *etcdstore.Store    // nil until the cluster has been found
+	presence *etcdstore.Presence // nil while the node is not registered
+	// working is set while a launcher's workers may be running, and left once it has said goodbye.
+	working, left bool
+}
+
+// NewNode returns a node that already answers for the jobs that it held when it
+// last ran. Its background work ends with ctx.
+func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
+	n := &Node{cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1)}
+	n.ledger = workerapi.NewLedger(ctx, func(ctx context.Context, g etcdstore.Generation, node string, localRanks []int) error {
+		store, err := n.connected()
+		if err != nil {
+			return err
+		}
+		return store.MarkFetched(ctx, g, node, localRanks)
+	})
+	return n, n.recall()
+}
+
+// Snapshot is a node's state at one moment.
+type Snapshot struct {
+	Registered bool
+	// Offer is nil until the devices have been probed.
+	Offer  *model.Offer
+	Status model.Status
+}
+
+// Snapshot returns the node's state.
+func (n *Node) Snapshot() Snapshot {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return Snapshot{Registered: n.presence != nil, Offer: n.offer.Offer, Status: n.status}
+}
+
+func (n *Node) connected() (*etcdstore.Store, error) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	if n.store == nil {
+		return nil, api.Errorf(api.CodeUnavailable, "this agent has not reached a coordinator yet")
+	}
+	return n.store, nil
+}
+
+func (n *Node) wakeReporter() {
+	select {
+	case n.due <- struct{}{}:
+	default:
+	}
+}

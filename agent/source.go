@@ -1,0 +1,183 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/hostlist"
+	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/workerapi"
+)
+
+const (
+	// shareDelay is how long after a plan is published its shares may still be on their way.
+	shareDelay = 250 * time.Millisecond
+	// statusTimeout keeps a refusal prompt when etcd is away.
+	statusTimeout = 2 * time.Second
+)
+
+// Current implements workerapi.Source. It answers from memory for a job that
+// has ranks here, and turns to the store only to explain why another has none.
+func (n *Node) Current(ctx context.Context, ref api.JobRef) (*workerapi.Generation, error) {
+	if g, _ := n.held(ref); g != nil {
+		return g, nil
+	}
+	changed := n.changed.Next()
+	job, err := n.jobStatus(ctx, ref)
+	running := err == nil && (job.State == api.Running || job.State == api.Degraded)
+	if g, ended := n.held(ref); g == nil && ended == 0 && running {
+		select {
+		case <-changed:
+		case <-time.After(shareDelay):
+		case <-ctx.Done():
+		}
+	}
+
+	switch g, ended := n.held(ref); {
+	case g != nil:
+		return g, nil
+	case ended != 0 && (job.State == api.Running || api.CodeOf(err) == api.CodeUnavailable):
+		return nil, api.Errorf(api.CodeWaiting, "generation %d of job %s has ended, and the next has not reached this node", ended, ref.Name)
+	case err != nil:
+		return nil, err
+	case ended != 0 || !running:
+		return nil, model.NotRunning(job)
+	}
+	name := "this node"
+	if offer := n.Snapshot().Offer; offer != nil {
+		name = offer.Name
+	}
+	return nil, model.NoRanks(job, name)
+}
+
+// jobStatus reads the status of a job that has no ranks here. A node's workers
+// ask together, and share one read.
+func (n *Node) jobStatus(ctx context.Context, ref api.JobRef) (api.Job, error) {
+	store, err := n.connected()
+	if err != nil {
+		return api.Job{}, err
+	}
+	status, err, _ := n.statuses.Do(ref.Name+"/"+ref.UID, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
+		defer cancel()
+		return store.Job(ctx, ref)
+	})
+	return status.(api.Job), err
+}
+
+// held returns the generation of a job that workers may have, or else the number of one that has ended.
+func (n *Node) held(ref api.JobRef) (current *workerapi.Generation, ended int64) {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	switch h := n.find(ref); {
+	case h == nil:
+		return nil, 0
+	case h.Share.Ended:
+		return nil, h.Share.Generation
+	default:
+		return h.generation, 0
+	}
+}
+
+// find returns the holding of a job, or nil. n.mu must be held.
+func (n *Node) find(ref api.JobRef) *holding {
+	for uid, h := range n.Holdings {
+		if h.Share.Job == ref.Name && (ref.UID == "" || ref.UID == uid) {
+			return h
+		}
+	}
+	return nil
+}
+
+// Changed implements workerapi.Source.
+func (n *Node) Changed(string) <-chan struct{} { return n.changed.Next() }
+
+// Claim implements workerapi.Source. Only an id's first request needs the store.
+func (n *Node) Claim(ctx context.Context, host *workerapi.Host, id string) (int, error) {
+	n.mu.RLock()
+	var localRank int
+	h, known := n.Holdings[host.UID]
+	if known {
+		localRank, known = h.Workers[id]
+	}
+	n.mu.RUnlock()
+	if known && localRank < host.Seat.Ranks {
+		return localRank, nil
+	}
+
+	store, err := n.connected()
+	if err != nil {
+		return 0, err
+	}
+	if localRank, err = store.Claim(ctx, host.Key(), host.Seat, id); err != nil {
+		return 0, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if h := n.Holdings[host.UID]; h != nil {
+		if h.Workers == nil {
+			h.Workers = map[string]int{}
+		}
+		h.Workers[id] = localRank
+		n.remember()
+	}
+	return localRank, nil
+}
+
+// Exit implements workerapi.Source.
+func (n *Node) Exit(ctx context.Context, ref api.JobRef, exit api.Exit) error {
+	store, err := n.connected()
+	if err != nil {
+		return err
+	}
+	n.mu.RLock()
+	var job api.Job
+	if h := n.find(ref); h != nil && h.Share.Generation >= exit.Generation {
+		job = h.describe()
+	}
+	n.mu.RUnlock()
+	if job.UID == "" {
+		if job, err = store.Job(ctx, ref); err != nil {
+			return err
+		}
+	}
+	ended, err := workerapi.RecordExit(ctx, store, job, exit)
+	if ended {
+		// The worker that restarts at once must not be given the generation that it has just ended.
+		n.mu.Lock()
+		if h := n.Holdings[job.UID]; h != nil && h.Share.Generation == exit.Generation {
+			h.Share.Ended = true
+			n.remember()
+		}
+		n.mu.Unlock()
+		n.changed.Notify()
+	}
+	return err
+}
+
+// Jobs lists the jobs that have ranks here, as far as the node knows them.
+func (n *Node) Jobs() []api.Job {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	jobs := make([]api.Job, 0, len(n.Holdings))
+	for _, h := range n.Holdings {
+		jobs = append(jobs, h.describe())
+	}
+	slices.SortFunc(jobs, func(a, b api.Job) int { return hostlist.Compare(a.Name, b.Name) })
+	return jobs
+}
+
+func (h *holding) describe() api.Job {
+	s := &h.Share
+	job := api.Job{
+		Name: s.Job, UID: s.UID, State: api.Running, Reason: "this node has ranks in it",
+		Spec:       api.JobSpec{Name: s.Job, Layout: s.Terms.Layout, Framework: s.Terms.Framework},
+		Generation: s.Generation, WorldSize: s.WorldSize, Nodes: s.Nodes, Restarts: s.Restarts,
+	}
+	if s.Ended {
+		job.State, job.Reason = api.Waiting, "its generation has ended"
+	}
+	return job
+}

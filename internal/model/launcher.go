@@ -1,0 +1,42 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/rankcoord/rankcoord/api"
+)
+
+// Launcher is the part of an Offer that binds it to a job.
+type Launcher struct {
+	Job string `json:"job"`
+	UID string `json:"uid"`
+	// Process tells this launcher from an earlier one of the same name.
+	Process  string `json:"process"`
+	Procs    int    `json:"procs,omitempty"`
+	NodeRank *int   `json:"node_rank,omitempty"`
+	// Machine is the node's name as it was given, if it had to register with a suffix.
+	Machine string `json:"machine,omitempty"`
+
+	Command api.Command `json:"command,omitzero"`
+	// Anonymous marks a launcher that was given neither a name for its job nor a
+	// node rank. Only its command can show that it belongs with the others.
+	Anonymous bool `json:"anonymous,omitempty"`
+}
+
+// Fits reports whether a launcher that has no ranks in a job may be given some.
+// The leader bars one that does not fit, and the launcher itself then leaves.
+//
+// Until the job forms, its Commands hold that of its first launcher, which only
+// anonymous launchers must match: the others may have arguments of their own.
+// From then on they hold the members'. A spare will exit 0 if the job succeeds,
+// so it must run what they run, or their program where their arguments differ.
+func (l *Launcher) Fits(job *api.Job) bool {
+	if len(job.Commands) == 0 || job.Generation == 0 && !l.Anonymous {
+		return true
+	}
+	_, most := job.Spec.Size()
+	joinsAsMember := job.Nodes < most && !job.State.Over() // an elastic job will grow by it
+	return slices.ContainsFunc(job.Commands, func(c api.Command) bool {
+		return c.Digest == l.Command.Digest || !l.Anonymous && c.Program == l.Command.Program && (c.Varies || joinsAsMember)
+	})
+}
