@@ -149,9 +149,12 @@ type Node struct {
 	Alive bool
 	// Registration rises each time that the agent registers.
 	Registration int64
-	Drained      bool
-	Verdict      Verdict
-	Orders       PortOrders
+	// Drained is whether a drain is recorded under this id. State.Drained says whether the node is out of service.
+	Drained bool
+	// Undrained is the revision of the latest undrain, which the leader answers by forgiving the node's losses.
+	Undrained int64
+	Verdict   Verdict
+	Orders    PortOrders
 	// Shares is the node's inbox, by job uid.
 	Shares map[string]*Share
 }
