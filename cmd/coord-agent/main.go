@@ -7,7 +7,6 @@ import (
 	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/cmd/internal/nodeflags"
-	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/internal/install"
 )
 
@@ -22,11 +21,11 @@ func newCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "coord-agent",
 		Short:   "Offer this node's devices to a cluster, and answer its workers",
-		Long:    "Offer this node's devices to a cluster, and answer its workers.\n\n" + settings.Help,
+		Long:    "Offer this node's devices to a cluster, and answer its workers.\n\n" + cli.SettingsHelp,
 		Version: install.Version(),
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := settings.Apply(cmd.Flags()); err != nil {
+			if err := cli.ApplySettings(cmd.Flags()); err != nil {
 				return cli.Usage(err)
 			}
 			cfg, err := node.Config()
@@ -51,6 +50,6 @@ func newCommand() *cobra.Command {
 	flags.BoolVar(&own.AllowBusy, "allow-busy", false, "offer devices that other programs are using")
 	node.Add(flags)
 	logging.AddFlags(flags)
-	settings.AddConfigFlag(flags)
+	cli.AddConfigFlag(flags)
 	return cmd
 }

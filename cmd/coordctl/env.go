@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/progress"
+	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/worker"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/document"
@@ -132,7 +132,7 @@ func (o *envOptions) run(cmd *cobra.Command, args []string) (err error) {
 func (o *envOptions) prepare(cmd *cobra.Command, client *api.Client, job []string) (api.Assignment, error) {
 	ctx, stop := interruptible(cmd.Context())
 	defer stop()
-	a, err := o.fetch(ctx, client, job, progress.New(cmd.ErrOrStderr()))
+	a, err := o.fetch(ctx, client, job, show.NewProgress(cmd.ErrOrStderr()))
 	if err == nil && a.Device.Kind != device.CPU && !a.Device.Simulated {
 		var visible probe.Report
 		if visible, err = probeOnce(ctx, probe.Options{Device: device.Selector{Kind: a.Device.Kind}}); err == nil {
@@ -155,7 +155,7 @@ func (o *envOptions) prepare(cmd *cobra.Command, client *api.Client, job []strin
 	return a, err
 }
 
-func (o *envOptions) fetch(ctx context.Context, client *api.Client, job []string, line *progress.Line) (api.Assignment, error) {
+func (o *envOptions) fetch(ctx context.Context, client *api.Client, job []string, line *show.Progress) (api.Assignment, error) {
 	defer line.Clear()
 	ctx, cancel := within(ctx, o.timeout)
 	defer cancel()
@@ -190,7 +190,7 @@ func reportExit(cmd *cobra.Command, client *api.Client, a api.Assignment, exit a
 	defer stop()
 	ctx, cancel := within(ctx, reportTimeout)
 	defer cancel()
-	line := progress.New(cmd.ErrOrStderr())
+	line := show.NewProgress(cmd.ErrOrStderr())
 	defer line.Clear()
 	_, err := persist(ctx, func() (struct{}, error) {
 		return struct{}{}, client.Exit(ctx, api.JobRef{Name: a.Job, UID: a.UID}, exit)

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/progress"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 )
@@ -53,7 +52,7 @@ With --follow, JSON is one event to a line.`,
 
 // followEvents prints events, and then each later one, through a coordinator's restart too.
 func (g *globals) followEvents(cmd *cobra.Command, client *api.Client, job string, events []api.Event) (err error) {
-	ctx, line := cmd.Context(), progress.New(cmd.ErrOrStderr())
+	ctx, line := cmd.Context(), show.NewProgress(cmd.ErrOrStderr())
 	var after int64
 	for {
 		if err := g.printFollowed(cmd, events); err != nil {

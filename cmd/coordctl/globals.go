@@ -13,9 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/cmd/internal/accessflags"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
-	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/internal/document"
 )
 
@@ -23,7 +21,7 @@ import (
 type globals struct {
 	coordinator       string
 	output            format
-	secret            accessflags.Secret
+	secret            cli.SecretFlag
 	tokenFile, cacert string
 }
 
@@ -35,7 +33,7 @@ func (g *globals) add(root *cobra.Command) {
 	g.secret.Add(flags)
 	flags.StringVar(&g.tokenFile, "token-file", "", "without the secret: the `FILE` with a token from 'coordctl secret token' (default: COORD_TOKEN)")
 	flags.StringVar(&g.cacert, "cacert", "", "without the secret: the `FILE` with the authority from 'coordctl secret ca', or your own")
-	settings.AddConfigFlag(flags)
+	cli.AddConfigFlag(flags)
 	completeFlag(root, "output", string(formatTable), string(formatJSON))
 }
 

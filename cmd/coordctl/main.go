@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
-	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/internal/install"
 )
 
@@ -17,7 +16,7 @@ func newCommand() *cobra.Command {
 		Use:   "coordctl",
 		Short: "Submit and inspect jobs, and start their workers",
 		Long: "Submit and inspect jobs, and start their workers.\n\n" +
-			"JOB defaults to COORD_JOB, or else to the only job.\n" + settings.Help +
+			"JOB defaults to COORD_JOB, or else to the only job.\n" + cli.SettingsHelp +
 			"\nThe flags that groups, ranks, plan, events, export and ui add are read from the command line alone.",
 		Version:           install.Version(),
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applySettings(cmd) },

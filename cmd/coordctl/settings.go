@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
-	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 )
 
 // typedOnly is the key of the annotation that marks a command whose own flags
@@ -23,7 +22,7 @@ func applySettings(cmd *cobra.Command) error {
 	for _, other := range cmd.Root().Commands() {
 		others = append(others, settingsOf(other))
 	}
-	return cli.Usage(settings.Apply(settingsOf(cmd), others...))
+	return cli.Usage(cli.ApplySettings(settingsOf(cmd), others...))
 }
 
 func settingsOf(cmd *cobra.Command) *pflag.FlagSet {

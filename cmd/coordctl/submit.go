@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/progress"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 	"github.com/rankcoord/rankcoord/internal/document"
 )
@@ -43,7 +42,7 @@ Submitting the same job again changes nothing. A job stays submitted when
 			if wait || cmd.Flags().Changed("timeout") && !cmd.Flags().Changed("wait") {
 				ctx, cancel := within(cmd.Context(), timeout)
 				defer cancel()
-				if job, err = awaitForming(ctx, client, job, progress.New(cmd.ErrOrStderr())); err != nil {
+				if job, err = awaitForming(ctx, client, job, show.NewProgress(cmd.ErrOrStderr())); err != nil {
 					return err
 				}
 			}
@@ -59,7 +58,7 @@ Submitting the same job again changes nothing. A job stays submitted when
 }
 
 // awaitForming follows a job until it no longer waits, through a coordinator's restart too.
-func awaitForming(ctx context.Context, client *api.Client, job api.Job, line *progress.Line) (api.Job, error) {
+func awaitForming(ctx context.Context, client *api.Client, job api.Job, line *show.Progress) (api.Job, error) {
 	defer line.Clear()
 	for job.State == api.Waiting {
 		line.Set(show.Waiting(job))

@@ -5,9 +5,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rankcoord/rankcoord/cmd/internal/accessflags"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
-	"github.com/rankcoord/rankcoord/cmd/internal/settings"
 	"github.com/rankcoord/rankcoord/coordinator"
 	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/install"
@@ -20,7 +18,7 @@ func newCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "coordd",
 		Short:   "Assign ranks to a cluster's nodes, and serve the API",
-		Long:    "Assign ranks to a cluster's nodes, and serve the API.\n\n" + settings.Help,
+		Long:    "Assign ranks to a cluster's nodes, and serve the API.\n\n" + cli.SettingsHelp,
 		Version: install.Version(),
 		Args:    cobra.NoArgs,
 		RunE: o.with(func(cmd *cobra.Command, cfg coordinator.Config, _ []string) error {
@@ -36,8 +34,8 @@ func newCommand() *cobra.Command {
 // options describe one coordinator, to run it and to back it up alike.
 type options struct {
 	config  coordinator.Config
-	secret  accessflags.Secret
-	etcd    accessflags.Etcd
+	secret  cli.SecretFlag
+	etcd    cli.EtcdFlags
 	logging cli.Logging
 }
 
@@ -61,13 +59,13 @@ func (o *options) add(flags *pflag.FlagSet) {
 	flags.StringVar(&c.EtcdPrefix, "etcd-prefix", "/rankcoord/", "the `PREFIX` of every key")
 	o.etcd.Add(flags)
 	o.logging.AddFlags(flags)
-	settings.AddConfigFlag(flags)
+	cli.AddConfigFlag(flags)
 }
 
 // with gives a command the coordinator's whole configuration.
 func (o *options) with(run func(*cobra.Command, coordinator.Config, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) (err error) {
-		if err := settings.Apply(cmd.Root().PersistentFlags()); err != nil {
+		if err := cli.ApplySettings(cmd.Root().PersistentFlags()); err != nil {
 			return cli.Usage(err)
 		}
 		cfg := o.config

@@ -1,12 +1,11 @@
 // Package cli holds what the main functions of rankcoord's programs share:
-// signals, exit statuses and logging.
+// signals, exit statuses, logging, settings and the flags that name credentials.
 package cli
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -51,7 +50,7 @@ func execute(root *cobra.Command, args []string) int {
 		err = errors.New("interrupted")
 	}
 	if _, silent := errors.AsType[ExitStatus](err); !silent {
-		report(root.ErrOrStderr(), root.Name(), err)
+		PrintError(root, err)
 	}
 	return statusOf(err)
 }
@@ -87,11 +86,11 @@ func ownsSignals(root *cobra.Command, args []string) bool {
 	return owns
 }
 
-// report prints err with its lines and indentation, but no other control character.
-func report(w io.Writer, program string, err error) {
+// PrintError prints err with its lines and indentation, but no other control character.
+func PrintError(cmd *cobra.Command, err error) {
 	lines := strings.Split(strings.ReplaceAll(err.Error(), "\t", "    "), "\n")
 	for i, line := range lines {
 		lines[i] = Printable(line)
 	}
-	fmt.Fprintf(w, "%s: %s\n", program, strings.Join(lines, "\n"))
+	fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), strings.Join(lines, "\n"))
 }

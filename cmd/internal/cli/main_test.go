@@ -26,6 +26,11 @@ func run(body func(*cobra.Command) error, args ...string) (status int, stderr st
 	return execute(root, append([]string{}, args...)), out.String()
 }
 
+type killed struct{}
+
+func (killed) Error() string   { return "killed" }
+func (killed) ExitStatus() int { return 137 }
+
 func TestErrorsBecomeStatuses(t *testing.T) {
 	for _, c := range []struct {
 		err    error
@@ -40,6 +45,7 @@ func TestErrorsBecomeStatuses(t *testing.T) {
 		{api.Errorf(api.CodeTooLarge, "big"), 2, "prog: big\n"},
 		{fmt.Errorf("flag: %w", Usage(errors.New("bad"))), 2, "prog: flag: bad\n"},
 		{fmt.Errorf("worker: %w", ExitStatus(137)), 137, ""},
+		{fmt.Errorf("rank 1: %w", killed{}), 137, "prog: rank 1: killed\n"},
 		{errors.New("one\x1b[2J\ntwo"), 1, "prog: one\\x1b[2J\ntwo\n"},
 	} {
 		if status, stderr := run(func(*cobra.Command) error { return c.err }, "do"); status != c.status || stderr != c.stderr {

@@ -13,9 +13,13 @@ const (
 )
 
 // ExitStatus is an error that makes Main exit with that status and print nothing.
+// To give both a status and a message, an error has the method ExitStatus() int.
 type ExitStatus int
 
 func (s ExitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// ExitStatus returns s.
+func (s ExitStatus) ExitStatus() int { return int(s) }
 
 // Usage marks err as bad usage or input, for which Main exits with status 2. Usage(nil) is nil.
 func Usage(err error) error {
@@ -27,14 +31,15 @@ func Usage(err error) error {
 
 type usageError struct{ error }
 
-func (e usageError) Unwrap() error { return e.error }
+func (e usageError) Unwrap() error   { return e.error }
+func (e usageError) ExitStatus() int { return statusUsage }
 
 func statusOf(err error) int {
-	if status, ok := errors.AsType[ExitStatus](err); ok {
-		return int(status)
-	}
-	if _, ok := errors.AsType[usageError](err); ok {
-		return statusUsage
+	if own, ok := errors.AsType[interface {
+		error
+		ExitStatus() int
+	}](err); ok {
+		return own.ExitStatus()
 	}
 	if code := api.CodeOf(err); code == api.CodeInvalid || code == api.CodeTooLarge {
 		return statusUsage

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rankcoord/rankcoord/agent"
-	"github.com/rankcoord/rankcoord/cmd/internal/accessflags"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/topology"
 	"github.com/rankcoord/rankcoord/probe/device"
@@ -17,8 +16,8 @@ import (
 // Flags holds the flags' values.
 type Flags struct {
 	config                       agent.Config
-	secret                       accessflags.Secret
-	etcd                         accessflags.Etcd
+	secret                       cli.SecretFlag
+	etcd                         cli.EtcdFlags
 	labels                       []string
 	labelsFile, topology, prefer string
 }

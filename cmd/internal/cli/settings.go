@@ -1,6 +1,4 @@
-// Package settings fills in the flags that a command line left out: from COORD_*
-// variables first, and then from the file that --config or COORD_CONFIG names.
-package settings
+package cli
 
 import (
 	"fmt"
@@ -15,7 +13,7 @@ import (
 
 const configFlag = "config"
 
-// Apply sets, and marks as Changed, each of the parsed flags that was not given
+// ApplySettings sets, and marks as Changed, each of the parsed flags that was not given
 // but has a variable or a key in the file: --data-dir has COORD_DATA_DIR and
 // data_dir. A flag that takes a list also answers to its plural, as --label does
 // to labels. An empty variable counts as unset.
@@ -23,7 +21,7 @@ const configFlag = "config"
 // The file may also have keys for the flags in known, such as those of a
 // program's other commands; they are ignored. Any other key is an error.
 // Errors name the variable, or the file and line, and have an api.Code.
-func Apply(flags *pflag.FlagSet, known ...*pflag.FlagSet) error {
+func ApplySettings(flags *pflag.FlagSet, known ...*pflag.FlagSet) error {
 	all := collect(append([]*pflag.FlagSet{flags}, known...))
 	fromFile, err := readConfig(flags, all)
 	if err != nil {
@@ -147,4 +145,13 @@ func configPath(flags *pflag.FlagSet) (string, error) {
 		return variable, flags.Set(configFlag, variable)
 	}
 	return flag.Value.String(), nil
+}
+
+// SettingsHelp tells a program's users where its settings come from.
+const SettingsHelp = "Each flag can also be a variable, as COORD_SECRET_FILE is --secret-file, or a key in the --config file.\n" +
+	"A flag wins over a variable, and a variable over the file."
+
+// AddConfigFlag adds the --config that ApplySettings reads.
+func AddConfigFlag(flags *pflag.FlagSet) {
+	flags.String(configFlag, "", "a YAML, JSON or TOML `FILE` of settings")
 }

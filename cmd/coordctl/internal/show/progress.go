@@ -1,5 +1,4 @@
-// Package progress shows what a command is waiting for.
-package progress
+package show
 
 import (
 	"fmt"
@@ -13,9 +12,9 @@ import (
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 )
 
-// Line is one line of news. On a terminal it is rewritten in place; anywhere
+// Progress is one line that says what a command is waiting for. On a terminal it is rewritten in place; anywhere
 // else each change is a line of its own.
-type Line struct {
+type Progress struct {
 	w io.Writer
 	// width returns the terminal's columns, or 0 if the line cannot be rewritten.
 	width func() int
@@ -23,9 +22,9 @@ type Line struct {
 	rows  int // that the text takes up on a terminal
 }
 
-// New returns a Line on w, which shows nothing until it is set.
-func New(w io.Writer) *Line {
-	return &Line{w: w, width: func() int { return columnsOf(w) }}
+// NewProgress returns a Progress on w, which shows nothing until it is set.
+func NewProgress(w io.Writer) *Progress {
+	return &Progress{w: w, width: func() int { return columnsOf(w) }}
 }
 
 func columnsOf(w io.Writer) int {
@@ -39,24 +38,24 @@ func columnsOf(w io.Writer) int {
 }
 
 // Set shows text, unless the line says that already.
-func (l *Line) Set(text string) {
+func (p *Progress) Set(text string) {
 	text = cli.Printable(strings.ReplaceAll(text, "\n", "; "))
-	if text == l.text {
+	if text == p.text {
 		return
 	}
-	l.Clear()
-	l.text = text
-	fmt.Fprintln(l.w, text)
+	p.Clear()
+	p.text = text
+	fmt.Fprintln(p.w, text)
 	// A long reason wraps rather than being cut, since its end names who is missing.
-	if width := l.width(); width > 0 {
-		l.rows = (len([]rune(text)) + width - 1) / width
+	if width := p.width(); width > 0 {
+		p.rows = (len([]rune(text)) + width - 1) / width
 	}
 }
 
 // Clear takes the line off a terminal, and lets Set repeat its text.
-func (l *Line) Clear() {
-	if l.rows > 0 {
-		fmt.Fprintf(l.w, "\r\x1b[%dA\x1b[J", l.rows)
+func (p *Progress) Clear() {
+	if p.rows > 0 {
+		fmt.Fprintf(p.w, "\r\x1b[%dA\x1b[J", p.rows)
 	}
-	l.text, l.rows = "", 0
+	p.text, p.rows = "", 0
 }

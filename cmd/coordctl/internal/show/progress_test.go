@@ -1,4 +1,4 @@
-package progress
+package show
 
 import (
 	"strings"
@@ -7,7 +7,7 @@ import (
 
 func TestLogGetsOnlyChanges(t *testing.T) {
 	var out strings.Builder
-	line := New(&out)
+	line := NewProgress(&out)
 	for _, text := range []string{"1 of 4", "1 of 4", "2 of\x1b[2J\n4"} {
 		line.Set(text)
 	}
@@ -19,7 +19,7 @@ func TestLogGetsOnlyChanges(t *testing.T) {
 
 func TestTerminalHasEveryWrappedRowErased(t *testing.T) {
 	var out strings.Builder
-	line := &Line{w: &out, width: func() int { return 4 }}
+	line := &Progress{w: &out, width: func() int { return 4 }}
 	line.Set("1234")
 	line.Set("123456789")
 	line.Clear()

@@ -1,6 +1,4 @@
-// Package accessflags has the flags that name credentials. None takes a secret
-// itself, since a command line is there for every user to read.
-package accessflags
+package cli
 
 import (
 	"fmt"
@@ -12,25 +10,25 @@ import (
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
-// Secret is --secret-file.
-type Secret struct{ file string }
+// SecretFlag is --secret-file.
+type SecretFlag struct{ file string }
 
 // Add adds the flag to a set.
-func (s *Secret) Add(flags *pflag.FlagSet) {
+func (s *SecretFlag) Add(flags *pflag.FlagSet) {
 	flags.StringVar(&s.file, "secret-file", "", "the `FILE` with the cluster's secret (default: COORD_SECRET, else the file that 'coordctl secret new' writes)")
 }
 
 // Load returns the cluster's secret, or "" if there is none.
-func (s *Secret) Load() (string, error) { return trust.Load(s.file) }
+func (s *SecretFlag) Load() (string, error) { return trust.Load(s.file) }
 
-// Etcd is the credentials of an existing etcd.
-type Etcd struct {
+// EtcdFlags is the credentials of an existing etcd.
+type EtcdFlags struct {
 	access       trust.EtcdAccess
 	passwordFile string
 }
 
 // Add adds the flags to a set.
-func (e *Etcd) Add(flags *pflag.FlagSet) {
+func (e *EtcdFlags) Add(flags *pflag.FlagSet) {
 	flags.StringVar(&e.access.CACert, "etcd-cacert", "", "for an existing etcd: the `FILE` of its certificate authority")
 	flags.StringVar(&e.access.Cert, "etcd-cert", "", "for an existing etcd: the `FILE` of a client certificate")
 	flags.StringVar(&e.access.Key, "etcd-key", "", "for an existing etcd: the `FILE` of that certificate's key")
@@ -39,7 +37,7 @@ func (e *Etcd) Add(flags *pflag.FlagSet) {
 }
 
 // Load reads the password.
-func (e *Etcd) Load() (trust.EtcdAccess, error) {
+func (e *EtcdFlags) Load() (trust.EtcdAccess, error) {
 	access := e.access
 	access.Password = os.Getenv("COORD_ETCD_PASSWORD")
 	if e.passwordFile != "" {

@@ -1,4 +1,4 @@
-package settings
+package cli
 
 import (
 	"os"
@@ -53,7 +53,7 @@ func apply(t *testing.T, file string, env map[string]string, args ...string) (va
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
 	}
-	err := Apply(flags, other)
+	err := ApplySettings(flags, other)
 	return v, flags, err
 }
 
@@ -157,7 +157,7 @@ func TestPluralsAreEnglish(t *testing.T) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	meshes := flags.StringArray("mesh", nil, "")
 	t.Setenv("COORD_MESHES", "dp=2")
-	if err := Apply(flags); err != nil || len(*meshes) != 1 {
+	if err := ApplySettings(flags); err != nil || len(*meshes) != 1 {
 		t.Errorf("got %q, %v", *meshes, err)
 	}
 }
