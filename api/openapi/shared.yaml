@@ -76,7 +76,9 @@ paths:
     post:
       operationId: reportExit
       summary: Report a worker's end
-      description: Repeating a report, or reporting on a generation that has passed, changes nothing.
+      description: >-
+        Of a generation's failures, the one with the earliest time is blamed.
+        Repeating a report, or reporting on a generation that has passed, changes nothing.
       x-role: worker
       parameters:
         - $ref: '#/components/parameters/job'
@@ -92,6 +94,9 @@ paths:
               properties:
                 signal: {type: string, description: The name of the signal that killed the worker}
                 output: {type: string, description: "Its last lines, of which 8 KiB are kept"}
+                time: {type: string, format: date-time, description: "When its error came to light; by default, when the report arrives"}
+                peer_lost: {type: boolean, description: "Whether the error only tells of another worker's going, and so is blamed last"}
+                out_of_memory: {type: boolean, description: Whether the kernel's out-of-memory killer ended the worker}
       responses:
         '200': {$ref: '#/components/responses/Done'}
         '400': {$ref: '#/components/responses/Invalid'}

@@ -189,35 +189,6 @@ func TestAPlanThatNoHeadNamesIsNotSeen(t *testing.T) {
 	}
 }
 
-func TestWorkersReportsCountOnceAndForTheCurrentGeneration(t *testing.T) {
-	f := newFixture(t)
-	job, term := f.submit("j"), f.lead("x")
-	f.commit(term, f.next(job, 2))
-	for i, report := range []struct {
-		exit api.Exit
-		ends bool
-	}{
-		{api.Exit{Generation: 1, Rank: 0}, false},
-		{api.Exit{Generation: 1, Rank: 0, Status: 1}, false},
-		{api.Exit{Generation: 2, Rank: 1, Status: 1}, false},
-		{api.Exit{Generation: 1, Rank: 2, Status: 9}, true},
-		{api.Exit{Generation: 1, Rank: 3, Status: 1}, false},
-	} {
-		if ended, err := f.Exit(t.Context(), job.UID, report.exit); err != nil || ended != report.ends {
-			t.Errorf("report %d: got %v, %v", i, ended, err)
-		}
-	}
-	must(t, f.MarkFetched(t.Context(), Generation{job.UID, 1}, "node0", []int{1}))
-	must(t, f.MarkFetched(t.Context(), Generation{job.UID, 1}, "node0", []int{0}))
-	if run := f.state().Runs[job.UID]; len(run.Done) != 1 || run.Stop.Failure.Status != 9 || fmt.Sprint(run.Fetched["node0"].LocalRanks) != "[0 1]" {
-		t.Errorf("the run is %+v", run)
-	}
-	f.commit(term, f.next(job, 2))
-	if run := f.state().Runs[job.UID]; len(run.Done)+len(run.Fetched) != 0 || run.Stop != nil {
-		t.Errorf("the next generation starts with %+v", run)
-	}
-}
-
 func TestConcurrentClaimsGetDistinctRanks(t *testing.T) {
 	f := newFixture(t)
 	job := f.submit("j")

@@ -22,17 +22,47 @@ func (s *Store) current(g Generation) clientv3.Cmp {
 	return holds(s.keys.generation(g.UID), strconv.FormatInt(g.Number, 10))
 }
 
-// Exit records a worker's end. Only a rank's first report counts, and only a
-// generation's first failure. It returns whether the generation has been asked to stop.
-func (s *Store) Exit(ctx context.Context, uid string, exit api.Exit) (stopped bool, err error) {
-	g := Generation{uid, exit.Generation}
-	done, stop := s.keys.done(uid, exit.Rank), s.keys.stop(uid)
-	record := clientv3.OpPut(done, "")
-	if exit.Status != 0 {
-		record = put(stop, model.Stop{Failure: &api.Failure{Exit: exit}})
+// Exit records a worker's end. It returns whether the report is of a failure in a
+// generation that is still current and has been asked to stop, by this report or another.
+//
+// It reads before it writes, because etcd logs a conditional write even when the
+// condition fails, and one failure makes every other rank report one too.
+func (s *Store) Exit(ctx context.Context, uid string, exit api.Exit) (ended bool, err error) {
+	g, failed := Generation{uid, exit.Generation}, exit.Status != 0
+	doneKey, stopKey := s.keys.done(uid, exit.Rank), s.keys.stop(uid)
+	record := clientv3.OpPut(doneKey, "")
+	if failed {
+		record = put(stopKey, model.Stop{Failure: &api.Failure{Exit: exit}})
 	}
-	resp, err := s.txn(ctx, when(s.current(g), absent(done), absent(stop)), then(record))
-	return err == nil && resp.Succeeded && exit.Status != 0, err
+	for {
+		resp, err := s.txn(ctx, when(s.current(g)), then(clientv3.OpGet(doneKey), clientv3.OpGet(stopKey)))
+		if err != nil || !resp.Succeeded {
+			return false, err
+		}
+		done, stored := got(resp, 0) != nil, got(resp, 1)
+		stop, err := decode[model.Stop](stored)
+		if err != nil || done || stop != nil && !admits(stop, exit) {
+			return failed && stop != nil, err
+		}
+		resp, err = s.txn(ctx, when(s.current(g), absent(doneKey), unchanged(stopKey, stored.GetModRevision())), then(record))
+		if err != nil || resp.Succeeded {
+			return failed && err == nil, err
+		}
+	}
+}
+
+// admits reports whether an exit is news to a generation that has been asked to stop.
+// After a user's restart none is: a worker that exits 0 on being stopped has not
+// finished its work. Nor can the rank that is blamed take its failure back.
+func admits(stop *model.Stop, exit api.Exit) bool {
+	switch {
+	case stop.Failure == nil:
+		return false
+	case exit.Status == 0:
+		return exit.Rank != stop.Failure.Rank
+	default:
+		return exit.Precedes(stop.Failure.Exit)
+	}
 }
 
 // Restart asks for a generation's end on a user's behalf.

@@ -1,11 +1,8 @@
 package workerapi
 
 import (
-	"bytes"
-	"encoding/json"
 	"io"
 	"net/http"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -128,34 +125,4 @@ func (rt routes) groups(w http.ResponseWriter, r *http.Request) error {
 		return current.Groups.WriteRank(w, rank)
 	}
 	return current.Groups.WriteAll(w)
-}
-
-func (rt routes) exit(w http.ResponseWriter, r *http.Request) error {
-	q := httpserve.ParseQuery(r, "generation", "rank", "status", "uid")
-	generation, hasGeneration := q.Int("generation")
-	rank, hasRank := q.Int("rank")
-	job, err := JobRef(r, q)
-	if err != nil {
-		return err
-	}
-	// Python gives the status of a process that a signal killed as a negative number.
-	status, err := strconv.ParseInt(q.String("status"), 10, 64)
-	if !hasGeneration || !hasRank || err != nil {
-		return api.Errorf(api.CodeInvalid, "give generation, rank and status, as whole numbers")
-	}
-	body, err := httpserve.ReadBody(w, r)
-	if err != nil {
-		return err
-	}
-	var details struct{ Signal, Output string }
-	if len(bytes.TrimSpace(body)) > 0 {
-		if err := json.Unmarshal(body, &details); err != nil {
-			return api.Errorf(api.CodeInvalid, `the body, if any, must be JSON with "signal" and "output": %v`, err)
-		}
-	}
-	exit := api.Exit{Generation: int64(generation), Rank: rank, Status: int(status), Signal: details.Signal, Output: details.Output}
-	if err := rt.source.Exit(r.Context(), job, exit); err != nil {
-		return err
-	}
-	return httpserve.WriteJSON(w, http.StatusOK, struct{}{})
 }

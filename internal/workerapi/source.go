@@ -73,24 +73,6 @@ func (h *Host) fetchJSON(localRank int) []byte {
 	return a.json
 }
 
-// RecordExit checks a report against its job's status and stores it. A report
-// on a generation that has passed changes nothing, and is no error. It returns
-// whether the report has ended the generation.
-func RecordExit(ctx context.Context, store *etcdstore.Store, job api.Job, exit api.Exit) (ended bool, err error) {
-	switch {
-	case exit.Generation < 1 || exit.Generation > job.Generation:
-		return false, api.Errorf(api.CodeConflict, "job %s has had no generation %d", job.Name, exit.Generation)
-	case exit.Generation < job.Generation || job.State.Over():
-		return false, nil
-	case exit.Rank >= job.WorldSize:
-		return false, noSuchRank(exit.Rank, job.WorldSize)
-	}
-	const kept = 8 << 10
-	exit.Output = exit.Output[max(len(exit.Output)-kept, 0):]
-	exit.Signal = exit.Signal[:min(len(exit.Signal), 32)]
-	return store.Exit(ctx, job.UID, exit)
-}
-
 func noSuchRank(rank, world int) error {
 	return api.Errorf(api.CodeInvalid, "there is no rank %d: the job's ranks are 0 to %d", rank, world-1)
 }
