@@ -65,12 +65,9 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// EtcdAccess holds the credentials of an existing etcd.
-type EtcdAccess struct {
-	// CACert, Cert and Key name PEM files.
-	CACert, Cert, Key string
-	User, Password    string
-}
+// EtcdAccess holds the credentials of an existing etcd: the PEM files CACert,
+// Cert and Key, and a User and Password. Printing it does not show the password.
+type EtcdAccess = trust.EtcdAccess
 
 // settings is a Config that has been checked, with its defaults filled in.
 type settings struct {
@@ -146,7 +143,7 @@ func (s *settings) checkStore() (err error) {
 		if s.QuotaBytes != 0 || s.EtcdClientPort != 0 || s.EtcdPeerPort != 0 {
 			return errors.New("--etcd-quota-bytes, --etcd-client-port and --etcd-peer-port are for the embedded etcd: leave them out with --etcd")
 		}
-		s.etcdTLS, err = trust.EtcdAccess(s.EtcdAccess).TLS()
+		s.etcdTLS, err = s.EtcdAccess.TLS()
 		return err
 	}
 	if s.EtcdAccess != (EtcdAccess{Password: s.EtcdAccess.Password}) {

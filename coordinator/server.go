@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,6 +35,8 @@ type Server struct {
 	stop    context.CancelFunc
 	tasks   *errgroup.Group
 	closers []func()
+	closed  sync.Once
+	errs    chan error
 }
 
 // Run runs a coordinator until ctx ends, and then returns nil.
@@ -41,8 +44,10 @@ func Run(ctx context.Context, cfg Config) error {
 	s, err := Start(ctx, cfg)
 	if err == nil {
 		defer s.Close()
-		defer context.AfterFunc(ctx, s.stop)()
-		err = s.tasks.Wait()
+		select {
+		case err = <-s.Err():
+		case <-ctx.Done():
+		}
 	}
 	if ctx.Err() != nil {
 		return nil
@@ -56,7 +61,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{cfg: checked, waiters: httpserve.NewWaiters(mostWaiting)}
+	s := &Server{cfg: checked, waiters: httpserve.NewWaiters(mostWaiting), errs: make(chan error, 1)}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
 	s.tasks, running = errgroup.WithContext(running)
@@ -64,20 +69,33 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 		s.Close()
 		return nil, err
 	}
+	// The first task to fail ends running with its error as the cause; Close ends it with none.
+	context.AfterFunc(running, func() {
+		if cause := context.Cause(running); !errors.Is(cause, context.Canceled) {
+			s.errs <- cause
+		}
+		s.Close()
+	})
 	return s, nil
 }
 
 // Addr returns the address of the API.
 func (s *Server) Addr() net.Addr { return s.cfg.Listener.Addr() }
 
-// Close stops the coordinator and waits until it has.
+// Err delivers the cause, once, if the coordinator fails. A failed coordinator
+// closes its ports by itself, so that its clients learn of it at once. Close is
+// no failure, and the channel is never closed.
+func (s *Server) Err() <-chan error { return s.errs }
+
+// Close stops the coordinator and waits until it has. It may be called more than once.
 func (s *Server) Close() {
-	s.stop()
-	_ = s.tasks.Wait() // Run reports why they ended
-	for _, closer := range slices.Backward(s.closers) {
-		closer()
-	}
-	s.closers = nil
+	s.closed.Do(func() {
+		s.stop()
+		_ = s.tasks.Wait() // Err reports why they ended
+		for _, closer := range slices.Backward(s.closers) {
+			closer()
+		}
+	})
 }
 
 func (s *Server) start(ctx, running context.Context) (err error) {
@@ -117,7 +135,7 @@ func (s *Server) openStore(ctx, running context.Context) (err error) {
 		s.tasks.Go(func() error {
 			select {
 			case err := <-s.etcd.Err():
-				return fmt.Errorf("the embedded etcd has failed: %w", err)
+				return err
 			case <-running.Done():
 				return nil
 			}

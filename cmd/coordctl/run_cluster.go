@@ -14,7 +14,6 @@ import (
 	"github.com/rankcoord/rankcoord/internal/trust"
 	"github.com/rankcoord/rankcoord/launcher"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
-	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
 // runCluster is a launcher's launcher.Cluster: its agent, its client and, if it hosts one, its coordinator.
@@ -27,10 +26,9 @@ type runCluster struct {
 
 	client *api.Client
 	// listen is where this launcher would host, or "" if it must not.
-	listen     string
-	listener   net.Listener
-	server     *coordinator.Server
-	removeData func()
+	listen   string
+	listener net.Listener
+	server   *coordinator.Server
 }
 
 // open settles the coordinator's address, the secret, and whether this launcher may host.
@@ -105,15 +103,9 @@ func (c *runCluster) Reach(ctx context.Context) (_ launcher.Coordinator, err err
 }
 
 func (c *runCluster) host(ctx context.Context) (err error) {
-	// The coordinator could make its own folder, but kill -9 would leave that behind.
-	var dataDir string
-	if dataDir, c.removeData, err = proctree.TempDir("rankcoord-store-"); err != nil {
-		return err
-	}
 	c.server, err = coordinator.Start(ctx, coordinator.Config{
 		Listener:       c.listener,
 		Ephemeral:      true,
-		DataDir:        dataDir,
 		PortRange:      c.node.PortRange,
 		Secret:         c.node.Secret,
 		Advertise:      c.node.Advertise,
@@ -144,8 +136,5 @@ func (c *runCluster) close() {
 		c.server.Close()
 	} else if c.listener != nil {
 		c.listener.Close()
-	}
-	if c.removeData != nil {
-		c.removeData()
 	}
 }
