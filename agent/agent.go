@@ -107,7 +107,7 @@ func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher
 		Prefer: s.Prefer, Labels: s.Labels, Topology: s.Topology, NVLink: s.NVLinkDomain,
 	}}
 	a.prober, err = probe.New(probe.Options{
-		Device: s.selector, Prefer: s.Prefer, AllowBusy: s.AllowBusy, Simulate: s.Simulate, Name: a.offer.GossipName(), Logger: s.Logger,
+		Device: s.selector, Prefer: s.Prefer, AllowBusy: s.AllowBusy, Simulate: s.Simulate, Name: s.Name, Logger: s.Logger,
 	})
 	if err != nil {
 		return nil, invalid(err)

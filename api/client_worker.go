@@ -2,13 +2,12 @@ package api
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/rankcoord/rankcoord/internal/await"
 )
 
 // JobRef names a job. With a UID, a request is refused with CodeGone once the
@@ -65,27 +64,13 @@ func (c *Client) Assignment(ctx context.Context, w Worker, wait time.Duration) (
 // Fetch returns a worker's assignment as soon as there is one. It keeps trying
 // while the job is unknown or forming and while the server is away, until ctx
 // ends; the error then gives the last reason.
-func (c *Client) Fetch(ctx context.Context, w Worker) (Assignment, error) {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = 20*time.Millisecond, time.Second
-	var reason error
+func (c *Client) Fetch(ctx context.Context, w Worker) (assignment Assignment, err error) {
 	var wait time.Duration // the first try does not wait, and so learns the reason
-	assignment, err := backoff.Retry(ctx, func() (Assignment, error) {
-		assignment, err := c.Assignment(ctx, w, wait)
+	err = await.Gently.Until(ctx, func() (err error) {
+		assignment, err = c.Assignment(ctx, w, wait)
 		wait = 10 * time.Second
-		switch CodeOf(err) {
-		case "", CodeNotFound, CodeWaiting, CodeUnavailable:
-			if ctx.Err() == nil {
-				reason = err
-			}
-			return assignment, err
-		default:
-			return assignment, backoff.Permanent(err)
-		}
-	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0))
-	if err != nil && ctx.Err() != nil && reason != nil {
-		return assignment, fmt.Errorf("%w: %w", ctx.Err(), reason)
-	}
+		return err
+	}, func(err error) bool { return Temporary(err) || CodeOf(err) == CodeNotFound })
 	return assignment, err
 }
 

@@ -32,7 +32,7 @@ func TestWorkersRequests(t *testing.T) {
 			"a GET /v1/jobs/j/assignment?rank=0&uid=u",
 			"a PUT /v1/jobs/j/workers/pod%2F1%3F?uid=u",
 			"a GET /v1/jobs/j/groups?generation=2&rank=5&uid=u",
-			`a POST /v1/jobs/j/exit?generation=2&rank=5&status=137&uid=u {"output":"last","signal":"SIGKILL"}`,
+			`a POST /v1/jobs/j/exit?generation=2&rank=5&status=137&uid=u {"generation":2,"rank":5,"status":137,"signal":"SIGKILL","output":"last"}`,
 		}, s.take()); diff != "" {
 			t.Error(diff)
 		}

@@ -3,11 +3,8 @@ package await
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 )
 
 // Broadcast wakes every goroutine that is waiting for a change. Take Next
@@ -45,36 +42,4 @@ func Sleep(ctx context.Context, d time.Duration) bool {
 	case <-ctx.Done():
 		return false
 	}
-}
-
-const (
-	firstPause   = 20 * time.Millisecond
-	longestPause = time.Second
-)
-
-// Fatal marks an error that Retry returns instead of trying again.
-func Fatal(err error) error { return backoff.Permanent(err) }
-
-// Retry calls try until it succeeds, fails fatally or ctx ends. It logs a
-// failure only when it differs from the one before. A try that lasted a while
-// was a working session, and the next one starts at once.
-func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = firstPause, longestPause
-	var last string
-	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		began := time.Now()
-		err := try()
-		if time.Since(began) > 30*longestPause {
-			pause.Reset()
-			last = ""
-		}
-		return struct{}{}, err
-	}, backoff.WithBackOff(pause), backoff.WithMaxElapsedTime(0), backoff.WithNotify(func(err error, _ time.Duration) {
-		if err.Error() != last {
-			last = err.Error()
-			log.Warn(what+" failed; trying again", "error", last)
-		}
-	}))
-	return err
 }
