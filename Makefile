@@ -25,10 +25,10 @@ test: ## every test that needs only Go and gcc
 
 test-frameworks: $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## real PyTorch, Lightning and JAX
 	cd python && $(COORD_TEST_PYTHON) -m pytest -q -rs
-	go test $(TESTFLAGS) -count=1 -timeout 20m -tags frameworks -run '^TestFrameworks' ./integration
+	go test $(TESTFLAGS) -count=1 -timeout 20m -tags frameworks -run '^TestFrameworks' ./integration/...
 
 test-system: $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) ## as root: partitions, Compose, the browser, DXCore
-	$(WITH_TOOLS) go test $(TESTFLAGS) -count=1 -timeout 20m -tags system -run '^TestSystem' ./probe/... ./integration
+	$(WITH_TOOLS) go test $(TESTFLAGS) -count=1 -timeout 20m -tags system -run '^TestSystem' ./probe/... ./integration/...
 
 # golangci-lint's shared cache replays findings under the paths of other checkouts.
 lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters, for Go and Python
@@ -45,7 +45,7 @@ cross: ## compile everything without cgo, for each platform
 
 soak: ## as root: a long simulation of the planner, then 1,000 faults on the real binaries
 	go test -count=1 -timeout 0 -run '^TestSimulation' ./coordinator/internal/planner -rapid.checks=20000 -rapid.steps=100
-	COORD_SOAK_FAULTS=1000 go test -v -count=1 -timeout 0 -tags system -run '^TestSystemSoak' ./integration
+	COORD_SOAK_FAULTS=1000 go test -v -count=1 -timeout 0 -tags system -run '^TestSystemSoak' ./integration/faults
 
 bench: $(COORD_TEST_PYTHON) ## every speed and memory goal, beside its baseline
 	go test $(TESTFLAGS) -v -count=1 -timeout 0 -tags bench ./integration/bench

@@ -38,8 +38,8 @@ type Host struct {
 }
 
 // Run runs the calling test again, alone, in a process with a network of its
-// own and env added to its environment, and calls test there.
-func Run(t *testing.T, env []string, test func(*Lab)) {
+// own, and calls test there.
+func Run(t *testing.T, test func(*Lab)) {
 	t.Helper()
 	if os.Getenv(insideVariable) == t.Name() {
 		l := &Lab{t: t}
@@ -50,7 +50,7 @@ func Run(t *testing.T, env []string, test func(*Lab)) {
 	}
 	only := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run="+only)
-	cmd.Env = append(append(os.Environ(), env...), insideVariable+"="+t.Name())
+	cmd.Env = append(os.Environ(), insideVariable+"="+t.Name())
 	cmd.Stdout = t.Output()
 	cmd.Stderr = cmd.Stdout
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}

@@ -9,32 +9,68 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"testing"
+
+	"github.com/gofrs/flock"
 )
 
-var binDir string
+const (
+	binVariable = "COORD_TEST_BIN"
+	// lockedVariable tells a test that runs itself again, as in a netlab, that its parent holds the lock.
+	lockedVariable = "COORD_TEST_LOCKED"
+)
 
 // Main builds the binaries, with the race detector if the tests have it, and
 // runs the tests. COORD_TEST_BIN names a folder of binaries to use instead.
-func Main(m *testing.M) {
-	if binDir = os.Getenv("COORD_TEST_BIN"); binDir != "" {
-		m.Run()
-		return
+func Main(m *testing.M) { runLocked(m, (*flock.Flock).RLock) }
+
+// MainAlone is Main for a folder whose tests have short timeouts, or measure
+// time. No other folder of this checkout runs beside it.
+func MainAlone(m *testing.M) { runLocked(m, (*flock.Flock).Lock) }
+
+func runLocked(m *testing.M, lock func(*flock.Flock) error) {
+	if os.Getenv(binVariable) == "" {
+		must(os.Setenv(binVariable, build()))
 	}
-	var err error
-	if binDir, err = os.MkdirTemp("", "rankcoord-bin"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(binDir)
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race()), "-ldflags=-w", "-o", binDir, "./cmd/...")
-	build.Dir = Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		panic(fmt.Sprintf("building the binaries: %v\n%s", err, output))
+	if os.Getenv(lockedVariable) == "" {
+		running := lockFile("running")
+		must(lock(running))
+		defer running.Close()
+		must(os.Setenv(lockedVariable, "1"))
 	}
 	m.Run()
+}
+
+// build returns the folder of the binaries. Every folder of tests builds into
+// the same one, in turn, so the first links them and the rest find them up to date.
+func build() string {
+	name := "bin"
+	if Race() {
+		name = "bin-race"
+	}
+	building := lockFile(name)
+	must(building.Lock())
+	defer building.Close()
+	dir := Root(".cache", "rig", name)
+	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race()), "-ldflags=-w", "-o", dir+"/", "./cmd/...")
+	cmd.Dir = Root()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("building the binaries: %v\n%s", err, output))
+	}
+	return dir
+}
+
+func lockFile(name string) *flock.Flock {
+	must(os.MkdirAll(Root(".cache", "rig"), 0o755))
+	return flock.New(Root(".cache", "rig", name+".lock"))
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
 }
 
 // Race reports whether the tests were built with the race detector.
@@ -43,11 +79,5 @@ func Race() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// Root returns the path of parts in the checkout.
-func Root(parts ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", "..", filepath.Join(parts...))
-}
-
 // Binary returns the path of coordd, coord-agent or coordctl.
-func Binary(name string) string { return filepath.Join(binDir, name) }
+func Binary(name string) string { return filepath.Join(os.Getenv(binVariable), name) }

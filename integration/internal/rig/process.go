@@ -4,7 +4,9 @@ package rig
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -20,7 +22,7 @@ import (
 // ends, and its output is shown if the test has failed.
 type Process struct {
 	t              testing.TB
-	argv, env      []string
+	program        Program
 	stdout, stderr output
 	cmd            *exec.Cmd
 	done           chan struct{}
@@ -34,17 +36,33 @@ func Env(t testing.TB) []string {
 	return append(env, "HOME="+t.TempDir(), "GORACE=atexit_sleep_ms=0")
 }
 
+// Program says how to start a process.
+type Program struct {
+	Argv, Env []string
+	Dir       string
+	Stdin     io.Reader
+	// Stdout and Stderr, where set, take the place of the Process's own record.
+	// A file, such as a pipe or a terminal, is handed over as it is.
+	Stdout, Stderr io.Writer
+}
+
 // Start starts a program in an environment.
 func Start(t testing.TB, env []string, argv ...string) *Process {
 	t.Helper()
-	p := &Process{t: t, argv: argv, env: env}
+	return Program{Argv: argv, Env: env}.Start(t)
+}
+
+// Start starts the program.
+func (program Program) Start(t testing.TB) *Process {
+	t.Helper()
+	p := &Process{t: t, program: program}
 	t.Cleanup(func() {
 		p.Kill()
 		if strings.Contains(p.Stderr(), "WARNING: DATA RACE") {
-			t.Errorf("%s has a data race", argv[0])
+			t.Errorf("%s has a data race", program.Argv[0])
 		}
 		if t.Failed() {
-			t.Logf("%s\n%s%s", strings.Join(argv, " "), tail(p.Stdout()), tail(p.Stderr()))
+			t.Logf("%s\n%s%s", strings.Join(program.Argv, " "), tail(p.Stdout()), tail(p.Stderr()))
 		}
 	})
 	p.Restart()
@@ -55,8 +73,9 @@ func Start(t testing.TB, env []string, argv ...string) *Process {
 func (p *Process) Restart() {
 	p.t.Helper()
 	p.Kill()
-	cmd := exec.Command(p.argv[0], p.argv[1:]...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = p.env, &p.stdout, &p.stderr, time.Second
+	cmd := exec.Command(p.program.Argv[0], p.program.Argv[1:]...)
+	cmd.Env, cmd.Dir, cmd.Stdin, cmd.WaitDelay = p.program.Env, p.program.Dir, p.program.Stdin, time.Second
+	cmd.Stdout, cmd.Stderr = cmp.Or[io.Writer](p.program.Stdout, &p.stdout), cmp.Or[io.Writer](p.program.Stderr, &p.stderr)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	started, done := make(chan error), make(chan struct{})
 	go func() {
@@ -96,7 +115,7 @@ func (p *Process) Wait() int {
 	select {
 	case <-p.done:
 	case <-time.After(2 * Patience):
-		p.t.Fatalf("%s has not ended", strings.Join(p.argv, " "))
+		p.t.Fatalf("%s has not ended", strings.Join(p.program.Argv, " "))
 	}
 	return p.cmd.ProcessState.ExitCode()
 }
@@ -105,7 +124,7 @@ func (p *Process) Wait() int {
 func (p *Process) Succeed() string {
 	p.t.Helper()
 	if status := p.Wait(); status != 0 {
-		p.t.Fatalf("%s exited with %d: %s", strings.Join(p.argv, " "), status, tail(p.Stderr()))
+		p.t.Fatalf("%s exited with %d: %s", strings.Join(p.program.Argv, " "), status, tail(p.Stderr()))
 	}
 	return p.Stdout()
 }
@@ -119,12 +138,19 @@ func (p *Process) Stderr() string { return p.stderr.String() }
 // Await returns once the program has written text to either stream.
 func (p *Process) Await(text string) {
 	p.t.Helper()
-	Eventually(p.t, fmt.Sprintf("%q from %s", text, p.argv[0]), func() error {
+	Eventually(p.t, fmt.Sprintf("%q from %s", text, p.program.Argv[0]), func() error {
 		if output := p.Stdout() + p.Stderr(); !strings.Contains(output, text) {
 			return fmt.Errorf("it has written %q", tail(output))
 		}
 		return nil
 	})
+}
+
+// Lives reports whether there is a process with an id. It is false for a
+// zombie too, which only waits for an init that a container may lack.
+func Lives(pid string) bool {
+	stat, err := os.ReadFile("/proc/" + pid + "/stat")
+	return err == nil && !strings.Contains(string(stat), ") Z ")
 }
 
 func tail(text string) string { return text[max(len(text)-6000, 0):] }

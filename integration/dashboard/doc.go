@@ -1,0 +1,2 @@
+// Package dashboard tests `coordctl ui` and its pages.
+package dashboard

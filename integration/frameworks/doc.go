@@ -1,0 +1,2 @@
+// Package frameworks tests real PyTorch, Lightning and JAX as workers.
+package frameworks

@@ -1,0 +1,2 @@
+// Package security tests what the secret and its tokens let in and keep out.
+package security
