@@ -19,23 +19,14 @@ type Held struct {
 // Hold holds a free port inside r.
 func Hold(r Range) (held *Held, err error) {
 	err = r.search(func(candidate int) error {
-		held, err = HoldPort(candidate)
-		return err
+		port, release, err := reserve(candidate)
+		if err != nil {
+			return fmt.Errorf("cannot hold port %d: %w", candidate, err)
+		}
+		held = &Held{port: port, release: sync.OnceValue(release)}
+		return nil
 	})
 	return held, err
-}
-
-// HoldPort holds the given port, or any free one for 0. If the port is taken,
-// its error satisfies InUse.
-func HoldPort(port int) (*Held, error) {
-	if port < 0 || port > 65535 {
-		return nil, fmt.Errorf("cannot hold port %d: ports go up to 65535", port)
-	}
-	bound, release, err := reserve(port)
-	if err != nil {
-		return nil, fmt.Errorf("cannot hold port %d: %w", port, err)
-	}
-	return &Held{port: bound, release: sync.OnceValue(release)}, nil
 }
 
 // Port returns the port's number.

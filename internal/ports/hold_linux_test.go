@@ -44,7 +44,7 @@ func TestHeldPortIsKeptForItsServer(t *testing.T) {
 	if got := l.Addr().(*net.TCPAddr).Port; got != port {
 		t.Errorf("listening on %d, outside %v", got, only)
 	}
-	if _, err := HoldPort(port); !InUse(err) {
+	if _, err := Hold(only); !InUse(err) {
 		t.Errorf("holding a port that is listened on: %v", err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
@@ -22,25 +21,19 @@ func Listen(host string, r Range) (l net.Listener, err error) {
 // offered, although Go's listeners would be allowed to take it.
 func Try(r Range, use func(port int) error) error {
 	return r.search(func(candidate int) error {
-		held, err := HoldPort(candidate)
+		port, release, err := reserve(candidate)
+		if err == nil {
+			err = release()
+		}
 		if err != nil {
 			return err
 		}
-		if err := held.Close(); err != nil {
-			return err
-		}
-		return use(held.Port())
+		return use(port)
 	})
 }
 
 // InUse reports whether err says that an address is already in use.
 func InUse(err error) bool {
-	if err == nil {
-		return false
-	}
 	const windowsInUse = syscall.Errno(10048) // WSAEADDRINUSE
-	// Some libraries, memberlist among them, keep only the text of a cause.
-	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsInUse) ||
-		strings.Contains(err.Error(), syscall.EADDRINUSE.Error()) ||
-		strings.Contains(err.Error(), "Only one usage of each socket address")
+	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsInUse)
 }

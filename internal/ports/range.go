@@ -4,7 +4,6 @@ package ports
 
 import (
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -45,41 +44,25 @@ func (r Range) String() string {
 
 func (r Range) valid() bool { return 1 <= r.First && r.First <= r.Last && r.Last <= 65535 }
 
-// candidates yields the ports to try, where 0 leaves the choice to the kernel.
-// It starts at a random place, so that processes that start together spread out.
-func (r Range) candidates() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		if r == (Range{}) {
-			for range kernelTries {
-				if !yield(0) {
-					break
-				}
-			}
-			return
-		}
-		size := r.Last - r.First + 1
-		start := rand.IntN(size)
-		for i := range size {
-			if !yield(r.First + (start+i)%size) {
-				return
+// search calls try with the ports of r until it does not fail with address-in-use.
+// For the zero Range it passes 0, which leaves the choice to the kernel.
+func (r Range) search(try func(candidate int) error) (err error) {
+	if r == (Range{}) {
+		for range kernelTries {
+			if err = try(0); !InUse(err) {
+				return err
 			}
 		}
+		return fmt.Errorf("no free port after %d tries: %w", kernelTries, err)
 	}
-}
-
-// search calls try with candidates until it does not fail with address-in-use.
-func (r Range) search(try func(candidate int) error) error {
-	if r != (Range{}) && !r.valid() {
+	if !r.valid() {
 		return fmt.Errorf("%s is not a port range", r)
 	}
-	var err error
-	for candidate := range r.candidates() {
-		if err = try(candidate); !InUse(err) {
+	// In a random order, so that processes that start together spread out.
+	for _, i := range rand.Perm(r.Last - r.First + 1) {
+		if err = try(r.First + i); !InUse(err) {
 			return err
 		}
-	}
-	if r == (Range{}) {
-		return fmt.Errorf("no free port after %d tries: %w", kernelTries, err)
 	}
 	return fmt.Errorf("no free port in %s (%w): widen --port-range", r, err)
 }

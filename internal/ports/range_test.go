@@ -37,7 +37,7 @@ func TestSearchTriesEachPortOnce(t *testing.T) {
 	var tried []int
 	err := Range{10, 14}.search(func(port int) error {
 		tried = append(tried, port)
-		return fmt.Errorf("a library's words: %s", syscall.EADDRINUSE.Error())
+		return fmt.Errorf("listen: %w", syscall.EADDRINUSE)
 	})
 	if slices.Sort(tried); !slices.Equal(tried, []int{10, 11, 12, 13, 14}) {
 		t.Errorf("tried %v", tried)
