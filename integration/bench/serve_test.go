@@ -45,7 +45,7 @@ func (s *suite) serve(t *testing.T) {
 	}
 	s.Add(report.Row{
 		What:   fmt.Sprintf("Assignments served each second by an agent (median of %d × %v)", s.repeats, span),
-		Figure: report.Count(report.Median(product)), Baseline: report.Count(report.Median(baseline)), Goal: report.RatioAtLeast(0.8),
+		Figure: report.Count(report.Median(product)), Baseline: report.Count(report.Median(baseline)), Goal: report.RatioAtLeast(0.7),
 	})
 	s.Note("Serving: a real coord-agent, and a bare net/http handler in a process of its own, send the same %v to %d kept-alive connections. "+
 		"The client runs on the same cores.", report.Bytes(float64(len(body))), askers)

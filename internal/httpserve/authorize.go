@@ -35,8 +35,8 @@ func peerOf(r *http.Request) peer {
 
 // authorize returns nil if r may use a route that needs the given role.
 func (m *Mux) authorize(r *http.Request, need trust.Role) error {
-	if header := r.Header["Authorization"]; len(header) > 0 && m.opts.Secret != nil && need != anyone {
-		return m.authorizeToken(r, header[0], need)
+	if header := r.Header.Get("Authorization"); header != "" && m.opts.Secret != nil && need != anyone {
+		return m.authorizeToken(r, header, need)
 	}
 	have := anyone
 	switch peerOf(r) {

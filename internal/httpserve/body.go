@@ -12,14 +12,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 )
 
-// maxBody is the limit on a request's body.
-const maxBody = 1 << 20
-
-// Header values that every response shares, to save allocating them.
-var (
-	nosniff  = []string{"nosniff"}
-	jsonType = []string{"application/json"}
-)
+var errTooLarge = api.Errorf(api.CodeTooLarge, "the request's body is larger than the limit of 1 MiB")
 
 // WriteJSON answers with v. If v cannot be encoded, nothing has been written.
 func WriteJSON(w http.ResponseWriter, status int, v any) error {
@@ -27,7 +20,7 @@ func WriteJSON(w http.ResponseWriter, status int, v any) error {
 	if err != nil {
 		return fmt.Errorf("encode the answer: %w", err)
 	}
-	w.Header()["Content-Type"] = jsonType
+	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	// A failed write means that the client has gone, and there is nobody to tell.
 	_, _ = w.Write(append(body, '\n'))
@@ -36,12 +29,12 @@ func WriteJSON(w http.ResponseWriter, status int, v any) error {
 
 // ReadBody returns the request's body, which may be up to 1 MiB.
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > maxBody {
-		return nil, tooLarge(maxBody)
+	if r.ContentLength > api.MaxBodyBytes {
+		return nil, errTooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, api.MaxBodyBytes))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, tooLarge(maxBody)
+		return nil, errTooLarge
 	}
 	if err != nil {
 		return nil, api.Errorf(api.CodeInvalid, "cannot read the request's body: %v", err)
@@ -49,22 +42,11 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, nil
 }
 
-func tooLarge(limit int64) *api.Error {
-	size := fmt.Sprintf("%d bytes", limit)
-	if limit%(1<<20) == 0 {
-		size = fmt.Sprintf("%d MiB", limit>>20)
-	}
-	return &api.Error{Code: api.CodeTooLarge, Message: "the request's body is larger than the limit of " + size}
-}
-
 // classify returns what to tell the client about err, and whether err is part
 // of ordinary life rather than something for the log.
 func classify(r *http.Request, err error) (refusal *api.Error, expected bool) {
 	if code := api.CodeOf(err); code != "" {
 		return &api.Error{Code: code, Message: err.Error()}, code != api.CodeInternal
-	}
-	if e, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return tooLarge(e.Limit), true
 	}
 	// Either the client has gone and reads nothing, or the server is stopping.
 	if _, broken := errors.AsType[*net.OpError](err); r.Context().Err() != nil && (broken || errors.Is(err, context.Canceled)) {

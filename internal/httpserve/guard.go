@@ -15,7 +15,7 @@ import (
 // and a link from elsewhere can open them. A Mux has this guard built in.
 func Guard(h http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		w.Header()["X-Content-Type-Options"] = nosniff
+		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
 		if err := refuseWebPages(r); err != nil {
 			writeError(w, err)
@@ -50,26 +50,18 @@ func cannotBeRebound(hostport string) bool {
 }
 
 func crossOrigin(r *http.Request) bool {
-	switch header(r, "Sec-Fetch-Site") {
+	switch r.Header.Get("Sec-Fetch-Site") {
 	case "same-origin", "none":
 		return false
 	case "":
 		// Not a browser, or an old one.
-		origin := header(r, "Origin")
+		origin := r.Header.Get("Origin")
 		_, host, _ := strings.Cut(origin, "://")
 		return origin != "" && (host == "" || !strings.EqualFold(host, r.Host))
 	default:
 		// The page that a link was on cannot see what it opens. But it may not
 		// open the API, where even a GET can mark a rank as fetched.
-		link := r.Method == http.MethodGet && header(r, "Sec-Fetch-Mode") == "navigate" && header(r, "Sec-Fetch-Dest") == "document"
+		link := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Mode") == "navigate" && r.Header.Get("Sec-Fetch-Dest") == "document"
 		return !link || strings.HasPrefix(r.URL.Path, "/v1/")
 	}
-}
-
-// header is Header.Get for a key that is already in canonical form.
-func header(r *http.Request, key string) string {
-	if values := r.Header[key]; len(values) > 0 {
-		return values[0]
-	}
-	return ""
 }

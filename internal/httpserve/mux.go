@@ -7,8 +7,8 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -38,10 +38,10 @@ type Options struct {
 // Mux routes requests to Handlers and holds each to its route's role. Register
 // every route before serving.
 type Mux struct {
-	opts      Options
-	mux       *http.ServeMux
-	routes    []*route
-	unmatched *route
+	opts     Options
+	mux      *http.ServeMux
+	patterns []string
+	requests *prometheus.CounterVec
 }
 
 // catchAll is the pattern of requests that match no route.
@@ -51,10 +51,12 @@ const catchAll = "/"
 func NewMux(opts Options) *Mux {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	m := &Mux{opts: opts, mux: http.NewServeMux()}
-	m.unmatched = &route{mux: m, pattern: "unmatched", role: anyone, handler: m.refuseUnmatched}
-	m.mux.Handle(catchAll, m.unmatched)
+	m.requests = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "rankcoord_http_requests_total", Help: "HTTP requests answered, by route and status.",
+	}, []string{"route", "status"})
+	m.mux.Handle(catchAll, m.route("unmatched", anyone, m.refuseUnmatched))
 	if opts.Registry != nil {
-		opts.Registry.MustRegister(newRequestCounts(m))
+		opts.Registry.MustRegister(m.requests)
 		metrics := promhttp.HandlerFor(opts.Registry, promhttp.HandlerOpts{})
 		m.Handle("GET /metrics", trust.Reader, func(w http.ResponseWriter, r *http.Request) error {
 			metrics.ServeHTTP(w, r)
@@ -75,23 +77,15 @@ func (m *Mux) Handle(pattern string, role trust.Role, h Handler) {
 func (m *Mux) Public(pattern string, h Handler) { m.add(pattern, anyone, h) }
 
 func (m *Mux) add(pattern string, role trust.Role, h Handler) {
-	rt := &route{mux: m, pattern: pattern, role: role, handler: h}
-	m.mux.Handle(pattern, rt)
-	m.routes = append(m.routes, rt)
+	m.mux.Handle(pattern, m.route(pattern, role, h))
+	m.patterns = append(m.patterns, pattern)
 }
 
 // Patterns returns the registered patterns, sorted.
-func (m *Mux) Patterns() []string {
-	patterns := make([]string, len(m.routes))
-	for i, rt := range m.routes {
-		patterns[i] = rt.pattern
-	}
-	slices.Sort(patterns)
-	return patterns
-}
+func (m *Mux) Patterns() []string { return slices.Sorted(slices.Values(m.patterns)) }
 
 func (m *Mux) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header()["X-Content-Type-Options"] = nosniff
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 	m.mux.ServeHTTP(w, r)
 }
 
@@ -112,37 +106,31 @@ func (m *Mux) refuseUnmatched(w http.ResponseWriter, r *http.Request) error {
 	return api.Errorf(api.CodeMethodNotAllowed, "%.200q takes %s, not %.20s", r.URL.Path, methods, r.Method)
 }
 
-// route is one pattern's handler, role and counts.
-type route struct {
-	mux     *Mux
-	pattern string
-	role    trust.Role
-	handler Handler
-	// answers is indexed by status, so that counting needs no label lookup.
-	answers [600]atomic.Uint64
-}
-
-func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	rec := record(w)
-	err := rt.mux.authorize(r, rt.role)
-	if err == nil {
-		err = rt.handler(rec, r)
-	}
-	cutShort := err != nil && rec.status != 0
-	if err != nil {
+// route holds h's callers to a role, answers its errors, and counts its answers under name.
+func (m *Mux) route(name string, role trust.Role, h Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		rec := &recorder{ResponseWriter: w}
+		defer func() {
+			if rec.status != 0 { // it is 0 only if h panicked
+				m.requests.WithLabelValues(name, strconv.Itoa(rec.status)).Inc()
+			}
+		}()
+		err := m.authorize(r, role)
+		if err == nil {
+			err = h(rec, r)
+		}
+		if err == nil {
+			rec.status = cmp.Or(rec.status, http.StatusOK)
+			return
+		}
 		refusal, expected := classify(r, err)
 		if !expected {
-			rt.mux.opts.Logger.Error("request failed", "route", rt.pattern, "path", r.URL.Path, "error", err)
+			m.opts.Logger.Error("request failed", "route", name, "path", r.URL.Path, "error", err)
 		}
-		if !cutShort {
-			writeError(rec, refusal)
+		if rec.status != 0 {
+			// Break the connection, or half of an answer would pass for all of it.
+			panic(http.ErrAbortHandler)
 		}
-	}
-	if status := rec.finish(); status < len(rt.answers) {
-		rt.answers[status].Add(1)
-	}
-	if cutShort {
-		// Break the connection, or half of an answer would pass for all of it.
-		panic(http.ErrAbortHandler)
+		writeError(rec, refusal)
 	}
 }

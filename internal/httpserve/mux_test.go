@@ -108,7 +108,6 @@ func TestErrorsBecomeJSON(t *testing.T) {
 	for path, err := range map[string]error{
 		"/waiting": fmt.Errorf("job a: %w", api.Errorf(api.CodeWaiting, "3 of 4 nodes")),
 		"/bug":     errors.New("private detail"),
-		"/large":   &http.MaxBytesError{Limit: 10},
 	} {
 		m.Handle("GET "+path, trust.Reader, func(http.ResponseWriter, *http.Request) error { return err })
 	}
@@ -126,11 +125,10 @@ func TestErrorsBecomeJSON(t *testing.T) {
 	}{
 		{"GET", "/waiting", nil, api.CodeWaiting, "job a: 3 of 4 nodes", "Retry-After"},
 		{"GET", "/bug", nil, api.CodeInternal, "log", ""},
-		{"GET", "/large", nil, api.CodeTooLarge, "10 bytes", ""},
 		{"GET", "/missing", nil, api.CodeNotFound, "/missing", ""},
 		{"OPTIONS", "/body", nil, api.CodeMethodNotAllowed, "takes PUT", "Allow"},
-		{"PUT", "/body", bytes.NewReader(make([]byte, maxBody+1)), api.CodeTooLarge, "1 MiB", ""},
-		{"PUT", "/body", unsized(maxBody + 1), api.CodeTooLarge, "1 MiB", ""},
+		{"PUT", "/body", bytes.NewReader(make([]byte, api.MaxBodyBytes+1)), api.CodeTooLarge, "1 MiB", ""},
+		{"PUT", "/body", unsized(api.MaxBodyBytes + 1), api.CodeTooLarge, "1 MiB", ""},
 	} {
 		w := answer(m, request(loopbackPeer, tc.method, tc.path, tc.body))
 		got := refusal(t, w.Body.Bytes())
@@ -143,7 +141,7 @@ func TestErrorsBecomeJSON(t *testing.T) {
 			}
 		}
 	}
-	if w := answer(m, request(loopbackPeer, "PUT", "/body", unsized(maxBody))); w.Code != http.StatusOK {
+	if w := answer(m, request(loopbackPeer, "PUT", "/body", unsized(api.MaxBodyBytes))); w.Code != http.StatusOK {
 		t.Errorf("a body at the limit: %d", w.Code)
 	}
 	if got := log.String(); strings.Count(got, "\n") != 1 || !strings.Contains(got, "private detail") {

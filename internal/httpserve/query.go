@@ -1,6 +1,7 @@
 package httpserve
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/document"
 )
 
 // maxDuration is the longest that one request may ask to wait.
@@ -17,72 +19,40 @@ const maxDuration = time.Hour
 // Query reads a request's parameters. It keeps the first mistake, so that a
 // handler can read them all and then check Err once.
 type Query struct {
-	raw string
-	err error
+	values url.Values
+	err    error
 }
 
 // ParseQuery returns r's parameters. One that is not allowed, or is given
 // twice, is a mistake.
 func ParseQuery(r *http.Request, allowed ...string) *Query {
-	return &Query{raw: r.URL.RawQuery, err: checkQuery(r.URL.RawQuery, allowed)}
-}
-
-// checkQuery and lookup scan the text in place: for a handful of parameters
-// that is cheaper than building url.Values.
-func checkQuery(raw string, allowed []string) error {
-	seen := make([]string, 0, 8)
-	for pair := range strings.SplitSeq(raw, "&") {
-		if pair == "" {
-			continue
-		}
-		name, _, ok := splitPair(pair)
-		switch {
-		case !ok:
-			return api.Errorf(api.CodeInvalid, "the parameter %.64q has a malformed %% escape", pair)
-		case len(allowed) == 0:
-			return api.Errorf(api.CodeInvalid, "unknown parameter %.64q: this route takes none", name)
-		case !slices.Contains(allowed, name):
-			return api.Errorf(api.CodeInvalid, "unknown parameter %.64q: this route takes %s", name, strings.Join(allowed, ", "))
-		case slices.Contains(seen, name):
-			return api.Errorf(api.CodeInvalid, "the parameter %s is given more than once", name)
-		}
-		seen = append(seen, name)
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	q := &Query{values: values}
+	if err != nil {
+		q.refuse("the parameters are malformed: %v", err)
 	}
-	return nil
-}
-
-func splitPair(pair string) (name, value string, ok bool) {
-	name, value, _ = strings.Cut(pair, "=")
-	name, nameErr := url.QueryUnescape(name)
-	value, valueErr := url.QueryUnescape(value)
-	return name, value, nameErr == nil && valueErr == nil
-}
-
-func (q *Query) lookup(name string) (string, bool) {
-	for pair := range strings.SplitSeq(q.raw, "&") {
-		if n, value, ok := splitPair(pair); ok && n == name {
-			return value, true
+	for name, given := range values {
+		if !slices.Contains(allowed, name) {
+			q.refuse("unknown parameter %.64q: this route takes %s", name, cmp.Or(strings.Join(allowed, ", "), "none"))
+		} else if len(given) > 1 {
+			q.refuse("the parameter %s is given more than once", name)
 		}
 	}
-	return "", false
+	return q
 }
 
 // String returns a parameter, or "" if it is absent.
-func (q *Query) String(name string) string {
-	value, _ := q.lookup(name)
-	return value
-}
+func (q *Query) String(name string) string { return q.values.Get(name) }
 
 // Int returns a parameter that is a whole number from 0 up, and whether one
 // was given.
 func (q *Query) Int(name string) (int, bool) {
-	text, given := q.lookup(name)
-	if !given {
+	if !q.values.Has(name) {
 		return 0, false
 	}
-	n, err := strconv.Atoi(text)
+	n, err := strconv.Atoi(q.String(name))
 	if err != nil || n < 0 {
-		q.refuse(name, text, "a whole number, 0 or more")
+		q.refuse("%s must be a whole number, 0 or more, not %.64q", name, q.String(name))
 		return 0, false
 	}
 	return n, true
@@ -91,17 +61,12 @@ func (q *Query) Int(name string) (int, bool) {
 // Duration returns a parameter such as 90s or 5m, of at most an hour, or 0 if
 // it is absent. A bare number is seconds.
 func (q *Query) Duration(name string) time.Duration {
-	text, given := q.lookup(name)
-	if !given {
+	if !q.values.Has(name) {
 		return 0
 	}
-	unit := ""
-	if strings.Trim(text, "0123456789.") == "" {
-		unit = "s"
-	}
-	d, err := time.ParseDuration(text + unit)
-	if err != nil || d < 0 || d > maxDuration {
-		q.refuse(name, text, "a duration such as 60s, from 0 to the limit of 1h")
+	d, err := document.ParseDuration(q.String(name))
+	if err != nil || d > maxDuration {
+		q.refuse("%s must be a duration such as 60s, from 0 to the limit of 1h, not %.64q", name, q.String(name))
 		return 0
 	}
 	return d
@@ -110,8 +75,8 @@ func (q *Query) Duration(name string) time.Duration {
 // Err returns the first mistake, as an error that becomes a 400.
 func (q *Query) Err() error { return q.err }
 
-func (q *Query) refuse(name, text, want string) {
+func (q *Query) refuse(format string, args ...any) {
 	if q.err == nil {
-		q.err = api.Errorf(api.CodeInvalid, "%s must be %s, not %.64q", name, want, text)
+		q.err = api.Errorf(api.CodeInvalid, format, args...)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/soheilhy/cmux"
 	"golang.org/x/net/netutil"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -20,11 +22,16 @@ import (
 
 // The limits of every listener.
 const (
-	maxConnections = 1 << 15
+	// A listener at its limit accepts nothing, not even a health check. So
+	// requests that wait may hold only half of the connections.
+	maxConnections = 1 << 17
+	maxWaiters     = maxConnections / 2
+
 	maxHeaderBytes = 32 << 10
 	headerTimeout  = 10 * time.Second // also for the first byte and the TLS handshake
 	readTimeout    = 30 * time.Second
 	writeTimeout   = time.Minute // Waiters.Admit extends it
+	acceptPause    = 100 * time.Millisecond
 	idleTimeout    = 2 * time.Minute
 	shutdownGrace  = 500 * time.Millisecond // for handlers that ignore their context
 )
@@ -43,7 +50,6 @@ type ServeOptions struct {
 func Serve(ctx context.Context, l net.Listener, h http.Handler, tlsConfig *tls.Config, opts ServeOptions) error {
 	l = netutil.LimitListener(l, maxConnections)
 	if tlsConfig != nil {
-		l = newDualListener(l, tlsConfig)
 		h = requireTLS(h, opts.PlainLoopback)
 	}
 	var conns connSet
@@ -68,12 +74,38 @@ func Serve(ctx context.Context, l net.Listener, h http.Handler, tlsConfig *tls.C
 		defer cancel()
 		_ = srv.Shutdown(grace) // Close ends what is left
 	})
+	if tlsConfig != nil {
+		var secure net.Listener
+		secure, l = splitTLS(l, tlsConfig, srv.ErrorLog)
+		go srv.Serve(secure) //nolint:errcheck // it ends when l does
+	}
 	err := srv.Serve(l)
 	if cancelShutdown() {
 		return fmt.Errorf("serve on %s: %w", l.Addr(), err)
 	}
 	<-drained
 	return nil
+}
+
+// splitTLS parts the connections of l that start with a TLS handshake from the
+// plain ones. Closing either result closes l.
+func splitTLS(l net.Listener, config *tls.Config, errorLog *log.Logger) (secure, plain net.Listener) {
+	config = config.Clone()
+	// With one request to a connection, the limit on connections bounds both.
+	config.NextProtos = []string{"http/1.1"}
+	split := cmux.New(l)
+	split.SetReadTimeout(headerTimeout)
+	split.HandleError(func(err error) bool {
+		// cmux would try again at once, and spin for as long as the process has no files left.
+		if _, failed := errors.AsType[*net.OpError](err); failed && !errors.Is(err, net.ErrClosed) {
+			errorLog.Print(err)
+			time.Sleep(acceptPause)
+		}
+		return true
+	})
+	secure, plain = tls.NewListener(split.Match(cmux.TLS()), config), split.Match(cmux.HTTP1Fast(http.MethodPatch))
+	go split.Serve() //nolint:errcheck // both listeners fail when it does
+	return secure, plain
 }
 
 // requireTLS refuses plain requests in words that say what is missing.
@@ -83,7 +115,7 @@ func requireTLS(h http.Handler, plainLoopback bool) http.Handler {
 			h.ServeHTTP(w, r)
 			return
 		}
-		w.Header()["X-Content-Type-Options"] = nosniff
+		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Connection", "close")
 		writeError(w, &api.Error{Code: api.CodeUnauthorized,
 			Message: "this server needs the cluster's secret, over https: give it with --secret-file or COORD_SECRET"})

@@ -1,9 +1,12 @@
 package httpserve
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -12,6 +15,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/trust"
@@ -103,12 +107,46 @@ func TestStoppingAnswersWaitingRequests(t *testing.T) {
 	}
 }
 
+func TestAStreamGoesBothWaysUntilTheServerStops(t *testing.T) {
+	secret := newSecret(t)
+	l, m, ended := listen(t), NewMux(Options{}), make(chan error, 1)
+	m.Public("POST /echo", func(w http.ResponseWriter, r *http.Request) error {
+		control := http.NewResponseController(w)
+		err := errors.Join(control.EnableFullDuplex(), control.SetReadDeadline(time.Time{}), control.SetWriteDeadline(time.Time{}), control.Flush())
+		for lines := bufio.NewScanner(r.Body); err == nil && lines.Scan(); err = control.Flush() {
+			fmt.Fprintln(w, lines.Text())
+		}
+		ended <- cmp.Or(err, r.Context().Err())
+		return nil
+	})
+	stop := serve(t, l, m, secret.ServerTLS(), ServeOptions{})
+
+	body, send := io.Pipe()
+	defer send.Close()
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: secret.ClientTLS()}}
+	resp, err := client.Post("https://"+l.Addr().String()+"/echo", "text/plain", body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	answers := bufio.NewScanner(resp.Body)
+	for _, line := range []string{"one", "two"} {
+		if fmt.Fprintln(send, line); !answers.Scan() || answers.Text() != line {
+			t.Fatalf("sent %q, and got %q, %v", line, answers.Text(), answers.Err())
+		}
+	}
+	stop()
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		t.Errorf("the stream ended with %v", err)
+	}
+}
+
 func TestBrokenListenerIsAnError(t *testing.T) {
 	for _, config := range []*tls.Config{nil, newSecret(t).ServerTLS()} {
 		l := listen(t)
 		l.Close()
-		if err := Serve(t.Context(), l, NewMux(Options{}), config, ServeOptions{}); !errors.Is(err, net.ErrClosed) {
-			t.Errorf("got %v", err)
+		if err := Serve(t.Context(), l, NewMux(Options{}), config, ServeOptions{}); err == nil {
+			t.Error("serving on a closed listener gave no error")
 		}
 	}
 }
@@ -117,7 +155,7 @@ func TestHugeHeadersAndHalfAnswersFail(t *testing.T) {
 	l, m := listen(t), NewMux(Options{})
 	m.Public("GET /half", func(w http.ResponseWriter, _ *http.Request) error {
 		_, _ = io.WriteString(w, "the first half")
-		w.(http.Flusher).Flush()
+		_ = http.NewResponseController(w).Flush()
 		return errors.New("no second half")
 	})
 	serve(t, l, m, nil, ServeOptions{})

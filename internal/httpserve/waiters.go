@@ -14,9 +14,10 @@ type Waiters struct {
 	slots chan struct{}
 }
 
-// NewWaiters returns Waiters that admit up to limit requests.
+// NewWaiters returns Waiters that admit up to limit requests, but never so
+// many that the listener has no connection left for others.
 func NewWaiters(limit int) *Waiters {
-	return &Waiters{slots: make(chan struct{}, limit)}
+	return &Waiters{slots: make(chan struct{}, min(limit, maxWaiters))}
 }
 
 // Admit lets r block for up to wait, past the server's usual time limit, or
@@ -33,6 +34,7 @@ func (ws *Waiters) Admit(w http.ResponseWriter, r *http.Request, wait time.Durat
 	select {
 	case ws.slots <- struct{}{}:
 	default:
+		w.Header().Set("Connection", "close") // or those refused could fill the listener instead
 		return nil, nil, api.Errorf(api.CodeUnavailable, "%d requests are already waiting, which is the limit: try again", cap(ws.slots))
 	}
 	// This fails only for a writer that has no deadline to extend.

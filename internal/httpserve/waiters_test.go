@@ -34,6 +34,22 @@ func TestWaitersAreBounded(t *testing.T) {
 	done()
 }
 
+func TestWaitersLeaveConnectionsForOthers(t *testing.T) {
+	ws, r := NewWaiters(maxConnections), request(loopbackPeer, "GET", "/", nil)
+	for range maxConnections - 1 {
+		w := httptest.NewRecorder()
+		_, done, err := ws.Admit(w, r, time.Hour)
+		if err != nil {
+			if w.Header().Get("Connection") != "close" {
+				t.Error("a refused request keeps its connection")
+			}
+			return
+		}
+		t.Cleanup(done)
+	}
+	t.Error("requests that wait can take every connection")
+}
+
 // pipeListener connects in memory, so that a test can run on a fake clock.
 type pipeListener chan net.Conn
 
