@@ -67,6 +67,9 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 			decision = plan.Step(began, state, witness.sighting)
 		})
 		witness.SetUrgent(decision.Ask)
+		for _, bug := range decision.Bugs {
+			s.cfg.Logger.Error("cannot plan a job, which is left as it is; please report this", "name", bug.Job, "cause", bug.Cause, "stack", bug.Stack)
+		}
 
 		if !decision.Empty() {
 			if err := s.commit(ctx, term, &decision.Changes); err != nil {

@@ -37,6 +37,10 @@ type Head struct {
 	Failure  *api.Failure `json:"failure,omitempty"`
 	Spares   []Seat       `json:"spares,omitempty"`
 	Arrived  string       `json:"arrived,omitempty"`
+	// Pinged is set once every member has answered a ping, so that a new leader
+	// knows that no firewall stands in front of them.
+	Pinged bool   `json:"pinged,omitempty"`
+	Streak Streak `json:"streak,omitzero"`
 	// RestartAt is set while the next generation is put off, because the last ones ended quickly.
 	RestartAt time.Time `json:"restart_at,omitzero"`
 	// Commands is what a further launcher is compared with. See Launcher.Fits.
@@ -51,6 +55,18 @@ type Head struct {
 	Updated time.Time `json:"updated"`
 	// Revision is the store's revision of the record.
 	Revision int64 `json:"-"`
+}
+
+// Streak counts what has gone wrong since a job last had a generation that lasted.
+type Streak struct {
+	// Began is when the current generation did, and zero once that is known to have lasted.
+	Began time.Time `json:"began,omitzero"`
+	// Crashes counts the generations that a worker's failure has ended.
+	Crashes int `json:"crashes,omitempty"`
+	// Lost lists the node ranks whose nodes have been lost, in order, and
+	// Relapses counts the generations that have lost one of those again.
+	Lost     []int `json:"lost,omitempty"`
+	Relapses int   `json:"relapses,omitempty"`
 }
 
 // Stop asks for the end of the current generation.

@@ -30,8 +30,9 @@ type Launcher struct {
 // anonymous launchers must match: the others may have arguments of their own.
 // From then on they hold the members'. A spare will exit 0 if the job succeeds,
 // so it must run what they run, or their program where their arguments differ.
+// A launcher of an earlier release sends no command, and is taken on trust.
 func (l *Launcher) Fits(job *api.Job) bool {
-	if len(job.Commands) == 0 || job.Generation == 0 && !l.Anonymous {
+	if len(job.Commands) == 0 || l.Command.Digest == "" || job.Generation == 0 && !l.Anonymous {
 		return true
 	}
 	_, most := job.Spec.Size()

@@ -137,6 +137,8 @@ type Verdict struct {
 	Losses    int       `json:"losses,omitempty"`
 	LastLoss  time.Time `json:"last_loss,omitzero"`
 	HeldUntil time.Time `json:"held_until,omitzero"`
+	// Undrained is the Node.Undrained for which losses were last forgiven.
+	Undrained int64 `json:"undrained,omitempty"`
 }
 
 // Node gathers the records that the store has of one node.

@@ -130,7 +130,6 @@ func (j *jobStep) weigh(n *node, spoken map[string]*node) candidate {
 		return c
 	}
 	var obstacles obstacles
-	healthy := len(wanted)
 	c.usable = make([]int, 0, len(wanted))
 	for _, position := range wanted {
 		why := j.obstacle(n, position, spoken)
@@ -139,11 +138,9 @@ func (j *jobStep) weigh(n *node, spoken map[string]*node) candidate {
 			continue
 		}
 		obstacles.add(why, n.offer.Devices[position].Index)
-		if why == string(device.Failed) && len(j.selector.Indices) == 0 {
-			healthy--
-		}
 	}
-	c.ranks = cmp.Or(c.ranks, max(healthy/j.devicesPerRank(), 1))
+	// "One for each device" counts the failed ones too, or the job would be smaller than was asked for.
+	c.ranks = cmp.Or(c.ranks, max(len(wanted)/j.devicesPerRank(), 1))
 	if need := c.ranks * j.devicesPerRank(); len(c.usable) < need {
 		c.unfit = fmt.Sprintf("has %d of %d usable devices%s", len(c.usable), need, obstacles)
 	}
@@ -157,8 +154,10 @@ func (j *jobStep) bar(n *node) string {
 		return "is lost (" + n.reason + ")"
 	case n.standing != present:
 		return "is not ready (" + n.reason + ")"
-	case n.Drained:
+	case n.drained:
 		return "is drained"
+	case j.runsAnotherCommand(n):
+		return "runs another command (" + brief(n.offer.Launcher.Command.Line) + ")"
 	case !j.heldUntil(n).IsZero():
 		return "is held out for being lost again and again"
 	case share != nil && share.Released:

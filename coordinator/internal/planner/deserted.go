@@ -22,7 +22,9 @@ func (j *jobStep) deserted() bool {
 			j.silentSince, j.head.Deserted = time.Time{}, false
 			return false
 		}
-		certain = certain && n.standing == gone
+		// A launcher with no ranks has no worker to harm, so any refusal will do.
+		_, seated := j.current.NodeRank(n.ID)
+		certain = certain && (n.standing == gone || j.current != nil && !seated && n.sighting.Reach == Refuses)
 	}
 	j.silentSince = cmp.Or(j.silentSince, j.now)
 	j.head.Deserted = !j.until(j.silentSince.Add(desertedAfter))

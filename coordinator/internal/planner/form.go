@@ -24,7 +24,7 @@ func (j *jobStep) form() {
 		j.head.Cluster, j.head.Floor = j.state.Cluster, j.head.Floor+restoreGap
 	}
 	nodes := j.selected()
-	j.kind = j.chooseKind(nodes)
+	j.kind, j.head.Commands = j.chooseKind(nodes), firstCommand(nodes, j.head.Commands)
 	candidates := j.candidates(nodes)
 	ready := j.naturalSeats(candidates)
 

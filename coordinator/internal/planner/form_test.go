@@ -38,14 +38,39 @@ func TestAWaitSaysWhoIsMissingAndWhy(t *testing.T) {
 	w.expectReason("k", "each of gpu[06-07] has 0 of 8 usable devices (0-7 held by job j)")
 }
 
-func TestNodesMayDifferAndFailedDevicesAreLeftOut(t *testing.T) {
+func TestNodesMayDifferInSize(t *testing.T) {
 	w := newWorld(t)
-	w.add("a", 4).conditions[1] = device.Failed
+	w.add("a", 3)
 	w.add("b", 1)
 	w.submit("{name: j, nodes: 2, parallel: {tp: 2}}")
 	w.expect("j", api.Running, 1, "a b")
-	if seats := w.seats("j"); !slices.Equal(seats[0].Devices, []int{0, 2, 3}) || seats[1].First != 3 {
+	if seats := w.seats("j"); !slices.Equal(seats[0].Devices, []int{0, 1, 2}) || seats[1].First != 3 {
 		t.Errorf("the seats are %+v", seats)
+	}
+}
+
+func TestOneForEachDeviceCountsTheFailedOnes(t *testing.T) {
+	for spec, ranks := range map[string]int{"": 0, "procs_per_node: 3": 3, `device: "gpu:0,2"`: 2, `device: "gpu:0,1"`: 0} {
+		w := newWorld(t)
+		w.add("a", 4).conditions[1] = device.Failed
+		w.submit("{name: j, nodes: 1, " + spec + "}")
+		if w.settle(); w.state.Heads["j"].WorldSize != ranks {
+			t.Errorf("with %q the head is %+v, want %d ranks", spec, w.state.Heads["j"], ranks)
+		}
+		if ranks == 0 {
+			w.expectReason("j", "usable devices (1 failed)")
+		}
+	}
+}
+
+func TestANodeWithAFailedDeviceIsNoSpareAndNoNewcomer(t *testing.T) {
+	w := newWorld(t)
+	w.add("a", 2)
+	w.add("b", 4).conditions[3] = device.Failed
+	w.submit("{name: j, min_nodes: 1, max_nodes: 2, last_call: 1s, spares: 1}")
+	w.pass(time.Minute)
+	if w.expect("j", api.Running, 1, "a"); len(w.state.Heads["j"].Spares) != 0 {
+		t.Errorf("the spares are %+v", w.state.Heads["j"].Spares)
 	}
 }
 

@@ -89,6 +89,7 @@ func (s *step) newJobStep(job *model.Job, previous *model.Head) *jobStep {
 	}
 	if previous != nil {
 		j.head, j.kind = *previous, previous.Kind
+		j.head.Streak = streakAt(previous, s.now)
 	} else {
 		j.head = model.Head{Job: job.Spec.Name, UID: job.UID, State: api.Waiting, Cluster: s.state.Cluster}
 		j.record(api.EventJob, "", "submitted")
@@ -111,6 +112,7 @@ func (j *jobStep) succeeded() bool {
 func (j *jobStep) finish(state api.JobState, reason string) {
 	j.head.State, j.head.Reason = state, reason
 	j.head.RollCall, j.head.Cause, j.head.Absent, j.head.Spares, j.head.Arrived = 0, "", nil, nil, ""
+	j.head.RestartAt = time.Time{}
 	j.record(api.EventJob, "", string(state)+": "+reason)
 }
 
@@ -133,6 +135,9 @@ func (j *jobStep) commit() {
 	if before := j.previous; before != nil {
 		reworded := j.head
 		reworded.Reason, reworded.Arrived = before.Reason, before.Arrived
+		if reflect.DeepEqual(reworded.Streak, streakAt(before, j.now)) {
+			reworded.Streak = before.Streak // that a generation has lasted is worth no write of its own
+		}
 		if reflect.DeepEqual(&reworded, before) &&
 			(j.head.Reason == before.Reason && j.head.Arrived == before.Arrived || j.until(j.reworded.Add(reasonInterval))) {
 			return

@@ -58,6 +58,9 @@ type node struct {
 	sighting Sighting
 	standing standing
 	reason   string
+	drained  bool
+	// awaited is set by a job that is finishing, and keeps the silent node's ranks for it.
+	awaited bool
 	// shielded and condemned are set by the jobs of a silent node that keep it, or give it up.
 	shielded, condemned bool
 	// undecided is set while one of its jobs has yet to show, by a roll call, that the silence is the node's.
@@ -87,7 +90,7 @@ func (s *step) judgeNodes(sight func(name string) Sighting) {
 		if n.offer = s.state.Offer(n.Node); n.offer == nil {
 			continue
 		}
-		n.orders = n.Orders
+		n.orders, n.drained = n.Orders, n.Drained || n.offer.Launcher != nil && s.state.Drained(n.Node)
 		if n.offer.Gossip != "" {
 			n.sighting = sight(n.offer.GossipName())
 		}
@@ -153,12 +156,14 @@ func (s *step) judgeExpired(n *node) {
 		n.standing, n.reason, a.answered = detached, "its lease has expired, but it answers over gossip", s.now
 	case n.Verdict.State == api.Lost:
 		n.standing, n.reason, n.condemned = silent, n.Verdict.Reason, true
-		if fresh && seen.Reach == Refuses {
+		if fresh && seen.Reach == Refuses && s.pinged(n) {
 			n.standing = gone
 		}
-	case fresh && seen.Reach == Refuses:
+	case fresh && seen.Reach == Refuses && s.pinged(n):
 		a.answered = s.now
 		s.judgeRefusing(n)
+	case fresh && seen.Reach == Refuses && n.offer.Launcher == nil && s.until(seen.Since.Add(restartAllowance)):
+		s.judgeRefusing(n) // which can only keep its ranks
 	case !fresh && n.offer.Gossip != "",
 		// A new leader cannot know how long the node has had to find etcd again.
 		s.until(s.began.Add(s.FailureTimeout)),
@@ -169,6 +174,23 @@ func (s *step) judgeExpired(n *node) {
 	default:
 		n.standing, n.reason = silent, "its lease has expired, and gossip has not reached it"
 	}
+}
+
+// pinged reports whether a node has ever answered a ping. Only then does a refused
+// connection show that its process is gone, and not that a firewall rejects the port.
+// A new leader learns it from the heads of the node's jobs, unless the node has
+// since been seen to keep its lease without answering.
+func (s *step) pinged(n *node) bool {
+	if n.sighting.Worked || n.Verdict.LeaseOnly {
+		return n.sighting.Worked
+	}
+	for uid, share := range n.Shares {
+		plan := s.state.Plan(uid)
+		if at, seated := plan.NodeRank(n.ID); seated && s.state.Heads[share.Job].Pinged && s.state.Offers[plan.Seats[at].Offer].Life() == n.offer.Life() {
+			return true
+		}
+	}
+	return false
 }
 
 // judgeRefusing knows that the process is gone. A launcher takes its workers with it; a daemon does not.

@@ -15,7 +15,9 @@ const restored = "the store has been restored from a backup"
 func (j *jobStep) maintain() {
 	if j.run.Stop != nil && !j.head.Ended {
 		j.head.Ended = true
-		j.noteFailure()
+		if j.noteFailure(); j.run.Stop.Failure == nil {
+			j.head.Streak = model.Streak{} // whoever asks for a restart gets a fresh start
+		}
 		j.openRollCall(j.endCause())
 		j.members() // silence counts from now on
 		return
@@ -30,6 +32,9 @@ func (j *jobStep) maintain() {
 		return
 	}
 
+	if j.head.Ended {
+		j.noteFailure() // an earlier error may have been reported since
+	}
 	before := j.head
 	if j.head.RollCall != 0 && j.closeRollCall(members) {
 		return
@@ -44,6 +49,7 @@ func (j *jobStep) maintain() {
 		return
 	}
 	j.head.Cause, j.head.Absent = "", nil
+	j.head.Pinged = j.head.Pinged || !slices.ContainsFunc(members, func(m member) bool { return !m.sighting.Worked })
 	j.become(api.Running, join("; ", running(&j.head), j.concerns(members)))
 	if !j.grow(members) {
 		j.holdSpares()
@@ -89,6 +95,10 @@ func (j *jobStep) closeRollCall(members []member) (failed bool) {
 		return true
 	}
 	j.head.Failures++
+	if j.head.Streak = afterCrash(j.head.Streak); delay(j.head.Streak) > 0 {
+		j.head.RestartAt = j.now.UTC().Add(delay(j.head.Streak))
+		j.record(api.EventJob, "", describeDelay(j.head.Streak))
+	}
 	return false
 }
 
@@ -112,6 +122,15 @@ func (j *jobStep) renew(members []member, vacant []int) (waitingFor string) {
 	if j.head.Ended {
 		cause = join("; ", j.endCause(), cause)
 	}
+	if j.until(j.head.RestartAt) {
+		j.head.State, j.head.Reason = api.Waiting, cause+"; "+describeDelay(j.head.Streak)
+		return ""
+	}
+	streak := afterLoss(j.head.Streak, seatsOf(members, faulted))
+	if streak.Relapses >= mostRelapses {
+		j.finish(api.Failed, fmt.Sprintf("%s; the same ranks have lost their node %d times with no generation lasting a minute, so their workers may be what takes it down", cause, mostRelapses+1))
+		return ""
+	}
 	candidates := j.candidates(j.selected())
 	seats, how := j.reseat(members, vacant, candidates)
 	switch {
@@ -120,6 +139,11 @@ func (j *jobStep) renew(members []member, vacant []int) (waitingFor string) {
 		return ""
 	case seats == nil:
 		var unfit complaints
+		for _, i := range vacant {
+			if m := members[i]; j.state.Offers[m.seat.Offer].Life() != m.offer.Life() {
+				unfit.addUnfit([]candidate{j.weigh(m.node, nil)})
+			}
+		}
 		unfit.addUnfit(candidates)
 		j.become(api.Degraded, join(": ", cause+"; no node can take over", unfit.String()))
 		j.holdSpares()
@@ -128,6 +152,7 @@ func (j *jobStep) renew(members []member, vacant []int) (waitingFor string) {
 	if unsure := j.unsure(seats); len(unsure) > 0 {
 		return cause + "; waiting for word of " + hostlist.Brief(unsure)
 	}
+	j.head.Streak = streak
 	if err := j.publish(seats, join("; ", cause, how)); err != nil {
 		return cause + "; " + err.Error()
 	}
@@ -163,7 +188,7 @@ func (j *jobStep) concerns(members []member) string {
 	var all complaints
 	for _, m := range members {
 		switch {
-		case m.standing == silent && !m.lost():
+		case m.standing == silent && !m.lost() && m.tenure != frail:
 			all.add(m.offer.Name, "is out of contact")
 		case m.standing == detached, m.standing == restarting:
 			all.add(m.offer.Name, "is detached ("+m.reason+")")

@@ -248,6 +248,30 @@ func TestAFlappingNodeIsHeldOutForLongerEachTime(t *testing.T) {
 	w.expect("j", api.Running, 1, "a")
 }
 
+func TestAnUndrainForgivesLossesOnce(t *testing.T) {
+	w := newWorld(t)
+	w.add("a", 1)
+	w.add("other", 0)
+	flap := func() {
+		for range 2 {
+			w.settle()
+			w.kill("a")
+			w.pass(timeout)
+			w.revive("a")
+		}
+	}
+	flap()
+	w.submit("{name: j, nodes: 1}")
+	w.expectReason("j", "a is held out")
+	w.state.Nodes["a"].Undrained = w.write()
+	w.expect("j", api.Running, 1, "a")
+
+	clear(w.state.Jobs)
+	flap()
+	w.submit("{name: k, nodes: 1}")
+	w.expectReason("k", "a is held out")
+}
+
 func TestACutOffCoordinatorBlamesNoNode(t *testing.T) {
 	w := fourAndTwoFree(t)
 	for range 3 {

@@ -8,6 +8,10 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
+// finishingLimit is how long a job that is finishing waits for word of a silent
+// member. It is shorter than the time for which launchers wait for their job.
+const finishingLimit = 5 * time.Minute
+
 // tenure is how firmly a member holds its seat.
 type tenure int
 
@@ -37,13 +41,19 @@ func (j *jobStep) members() []member {
 		}
 	}
 	trustSilence := j.inTouch(answering, len(members)) || j.head.Ended
+	finishing := j.finishing(members)
 	for i := range members {
 		m := &members[i]
+		if finishing && m.standing == silent && !j.finished(m.seat) {
+			m.shielded, m.awaited = true, true
+			m.tenure, m.trouble = frail, "is out of contact as the job finishes: waiting up to 5 minutes for word of its workers"
+			continue
+		}
 		if m.standing == silent {
 			m.condemned = m.condemned || trustSilence
 			m.shielded = true
 		}
-		m.tenure, m.trouble = j.tenureOf(m)
+		m.tenure, m.trouble = j.tenureIf(m, m.lost())
 		if m.tenure == frail && j.head.Ended {
 			m.tenure = evicted
 		}
@@ -53,6 +63,21 @@ func (j *jobStep) members() []member {
 		}
 	}
 	return members
+}
+
+// finishing reports whether the generation may have succeeded but for the reports
+// of silent members. To replace those would run finished work again.
+func (j *jobStep) finishing(members []member) bool {
+	return len(j.run.Done) > 0 && !j.head.Ended && !slices.ContainsFunc(members, func(m member) bool {
+		if j.finished(m.seat) {
+			return false
+		}
+		if m.standing == silent && !j.until(j.absences[m.ID].since.Add(finishingLimit)) {
+			return true
+		}
+		tenure, _ := j.tenureIf(&m, m.standing == gone)
+		return tenure > frail
+	})
 }
 
 // inTouch reports whether the coordinator hears enough of the job to believe
@@ -69,14 +94,14 @@ func (j *jobStep) inTouch(answering, total int) bool {
 	return !cutOff && !j.until(j.graceUntil)
 }
 
-func (j *jobStep) tenureOf(m *member) (tenure, string) {
+func (j *jobStep) tenureIf(m *member, lost bool) (tenure, string) {
 	seated := j.state.Offers[m.seat.Offer]
 	switch {
 	case seated.Life() != m.offer.Life() && seated.Launcher != nil:
 		return faulted, "has a new launcher"
 	case seated.Life() != m.offer.Life():
 		return faulted, "has rebooted"
-	case m.lost():
+	case lost:
 		return faulted, "is lost (" + m.reason + ")"
 	}
 	positions, complete := j.relocate(m.seat, m.offer)
@@ -88,7 +113,7 @@ func (j *jobStep) tenureOf(m *member) (tenure, string) {
 		}
 	}
 	switch {
-	case m.Drained:
+	case m.drained:
 		return evicted, "is drained"
 	case m.standing == suspect:
 		return frail, "is suspect (" + m.reason + ")"

@@ -53,6 +53,8 @@ type Decision struct {
 	Ask []string
 	// Wake is when to step again even if nothing changes.
 	Wake time.Time
+	// Bugs lists the jobs that the planner has newly failed on, for the log.
+	Bugs []Bug
 }
 
 // Step decides what to do next. The state must include whatever was written of
@@ -61,7 +63,7 @@ func (p *Planner) Step(now time.Time, state *model.State, sight func(name string
 	s := p.newStep(now, state)
 	s.judgeNodes(sight)
 	for _, job := range oldestFirst(state.Jobs) {
-		s.stepJob(job)
+		s.contain(job.Spec.Name, job, func() { s.stepJob(job) })
 	}
 	s.removeDeletedJobs()
 	s.releaseShares()
@@ -136,7 +138,9 @@ func (s *step) removeDeletedJobs() {
 			continue
 		}
 		// Every seat needs its share first, since that keeps its devices claimed.
-		if s.deliver(head, s.plan(head.UID), nil) {
+		lagging := false
+		s.contain(name, nil, func() { lagging = s.deliver(head, s.plan(head.UID), nil) })
+		if lagging {
 			continue
 		}
 		event := s.stamp(api.Event{Type: api.EventJob, Job: name, UID: head.UID, Generation: head.Generation, Message: "deleted"})

@@ -31,6 +31,12 @@ func (j *jobStep) publish(seats []model.Seat, why string) error {
 	}
 
 	h := &j.head
+	h.Pinged = true
+	for i, seat := range seats {
+		seats[i].Visible = j.visible(seat)
+		h.Pinged = h.Pinged && j.pinged(j.byID[seat.Node])
+	}
+	h.Commands, h.Streak.Began, h.RestartAt = commandsOf(j.state, seats), j.now.UTC(), time.Time{}
 	h.Outline = model.Outline{
 		Generation: max(h.Generation, h.Floor) + 1, WorldSize: world, Nodes: len(seats), Kind: j.kind,
 		MasterAddr: j.state.Offers[seats[0].Offer].Address, MasterPort: port, Restarts: h.Failures,

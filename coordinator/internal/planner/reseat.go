@@ -109,14 +109,9 @@ func (j *jobStep) seatAgain(m member, nodeRank int) (model.Seat, bool) {
 	return seat, true
 }
 
-// newcomers lists the seats that could be added to the job, nearest first. A
-// node that has lost devices is left out, or the fault that took it out of the
-// job would cost a second generation to bring it back.
+// newcomers lists the seats that could be added to the job, nearest first.
 func (j *jobStep) newcomers(candidates []candidate) []model.Seat {
-	smallest := slices.MinFunc(j.current.Seats, func(a, b model.Seat) int { return a.Ranks - b.Ranks }).Ranks
-	seats := j.naturalSeats(slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool {
-		return c.ranks < smallest && faults(c.node) != ""
-	}))
+	seats := j.naturalSeats(candidates)
 	if len(seats) < 2 {
 		return seats
 	}

@@ -54,7 +54,7 @@ func (j *jobStep) awaitRollCall(members []member) bool {
 
 func (j *jobStep) accountedFor(m member) bool {
 	switch {
-	case m.lost(), m.Drained && m.standing != present:
+	case m.lost(), m.drained && m.standing != present:
 		return true
 	case m.standing == asking, m.standing == silent, m.standing == restarting, m.standing == doubted:
 		return false

@@ -76,5 +76,5 @@ func (s *step) forgettable(n *node, liveJobs map[string]bool) bool {
 	if launcher := n.offer.Launcher; launcher != nil {
 		return n.standing == gone && len(n.Shares) == 0 || n.lost() && !liveJobs[launcher.UID]
 	}
-	return n.lost() && !n.Drained && s.now.Sub(n.Verdict.LastLoss) > forgetAfter
+	return n.lost() && !n.drained && s.now.Sub(n.Verdict.LastLoss) > forgetAfter
 }

@@ -58,13 +58,15 @@ func (s *step) cutOffFromMost() bool {
 }
 
 func (s *step) verdict(n *node, cutOff bool) model.Verdict {
-	v := n.Verdict
-	v.Drained, v.Faults = n.Drained, faults(n)
+	v := forgiven(n)
+	v.Drained, v.Faults = n.drained, faults(n)
 	switch {
 	case n.standing == asking, n.standing == silent && n.lost() && n.undecided:
 		// Nothing is known yet that is worth a write.
 	case n.lost():
 		v.State, v.Reason = api.Lost, n.reason
+	case n.standing == silent && n.awaited:
+		v.State, v.Reason = api.Detached, "it is out of contact, and its job is finishing and waits for word of its workers"
 	case n.standing == silent:
 		v.State, v.Reason = api.Detached, "it is out of contact with much of its job, so the coordinator may be the one cut off"
 	case n.standing == detached, n.standing == restarting:
@@ -92,10 +94,19 @@ func (s *step) verdict(n *node, cutOff bool) model.Verdict {
 	return v
 }
 
+// forgiven returns a node's stored verdict, less the losses that an undrain has since forgiven.
+func forgiven(n *node) model.Verdict {
+	v := n.Verdict
+	if v.Undrained != n.Undrained {
+		v.Undrained, v.Losses, v.HeldUntil = n.Undrained, 0, time.Time{}
+	}
+	return v
+}
+
 // heldUntil returns when a flapping node may have ranks again, or zero if it may now.
 // One loss is free; each further one doubles the wait that follows the node's return.
 func (s *step) heldUntil(n *node) time.Time {
-	v := n.Verdict
+	v := forgiven(n)
 	if v.State == api.Lost && v.Losses > 1 && n.standing != silent && n.standing != gone {
 		v.HeldUntil = s.now.UTC().Add(min(s.FailureTimeout<<min(v.Losses-1, 16), longestHold))
 	}

@@ -33,6 +33,8 @@ type world struct {
 	sweep     time.Duration
 	// written sees each change of a job as it is written.
 	written func(model.JobChange)
+	// bugs collects the planner's own failures, in a test that expects some.
+	bugs *[]Bug
 }
 
 type machine struct {
@@ -60,7 +62,11 @@ func (w *world) unique() int { w.serial++; return w.serial }
 
 func (w *world) write() int64 { w.state.Revision++; return w.state.Revision }
 
-func (w *world) elect() { w.planner = New(w.planner.Config, w.now) }
+// elect brings in a new leader, which has heard nothing over gossip yet.
+func (w *world) elect() {
+	w.planner = New(w.planner.Config, w.now)
+	clear(w.sightings)
+}
 
 // add starts a machine with some GPUs.
 func (w *world) add(name string, gpus int, adjust ...func(*model.Offer)) *machine {
@@ -156,6 +162,11 @@ func (w *world) settle() {
 		w.runAgents()
 		w.ask(nil)
 		decision := w.planner.Step(w.now, w.state, w.sight)
+		if w.bugs != nil {
+			*w.bugs = append(*w.bugs, decision.Bugs...)
+		} else if len(decision.Bugs) > 0 {
+			w.t.Fatalf("the planner has failed: %+v", decision.Bugs)
+		}
 		if !w.ask(decision.Ask) && decision.Empty() {
 			return
 		}
@@ -193,6 +204,9 @@ func (w *world) runAgents() {
 			continue
 		}
 		node = w.state.Node(id)
+		if !node.Alive {
+			node.Registration = w.write()
+		}
 		if node.Alive, m.renewed = true, w.now; !m.mute {
 			w.report(m, node)
 		}
