@@ -47,7 +47,8 @@ type Config struct {
 	Peers []string
 	// QuotaBytes limits the embedded etcd's size; 0 is its default.
 	QuotaBytes int64
-	// Ephemeral makes a throwaway store, and puts etcd and gossip on free ports inside PortRange.
+	// Ephemeral makes a throwaway store, in memory unless there is a DataDir, and
+	// puts etcd and gossip on free ports inside PortRange.
 	Ephemeral bool
 	PortRange string
 

@@ -1,6 +1,7 @@
 package embedetcd
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -39,7 +40,8 @@ func Backup(ctx context.Context, endpoint string, secret *trust.Secret, file str
 		},
 	}, file)
 	if err != nil {
-		return fmt.Errorf("cannot back up etcd at %s to %s: %w", endpoint, file, err)
+		return fmt.Errorf("cannot back up etcd at %s to %s (%w): %s, and back it up again", endpoint, file, err,
+			cmp.Or(diskRemedy(err), "see that it runs and that the file's folder exists"))
 	}
 	return nil
 }

@@ -33,7 +33,7 @@ func listenForClients(cfg Config) (net.Listener, error) {
 // serveClients serves gRPC and nothing else. No browser can speak that without
 // TLS, so web pages cannot reach the port even where it has no secret.
 func (s *Server) serveClients(life context.Context) {
-	s.grpc = v3rpc.Server(s.etcd.Server, s.cfg.Secret.EtcdServerTLS(), nil,
+	s.grpc = v3rpc.Server(s.etcd, s.cfg.Secret.EtcdServerTLS(), nil,
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: time.Minute, Timeout: 20 * time.Second}),
 		grpc.ConnectionTimeout(handshakeTimeout),

@@ -65,7 +65,7 @@ func (s *Server) launchWithPeers(from origin) error {
 	if err := s.checkIdentity(); err != nil {
 		return err
 	}
-	s.peers.announce(from.token, s.etcd.Server)
+	s.peers.announce(from.token, s.etcd)
 	return nil
 }
 
@@ -105,7 +105,7 @@ func (s *Server) join(ctx context.Context, leader string) error {
 
 // settle is a step of a member whose etcd has been launched.
 func (s *Server) settle(ctx context.Context) error {
-	etcd := s.etcd.Server
+	etcd := s.etcd
 	if s.ready() {
 		s.peers.announce("", etcd)
 		if err := s.dir.setFounding(""); err != nil {
@@ -130,7 +130,7 @@ func (s *Server) settle(ctx context.Context) error {
 	default:
 	}
 	if outsider {
-		return waitingError("its own cluster, but its peers run one that it is not in: to join that, empty " + s.cfg.Dir)
+		return waitingError("its own cluster, but its peers run one that it is not in: to join that, move " + s.cfg.Dir + " aside")
 	}
 	return waitingError("a quorum: " + describe(reports))
 }
@@ -138,7 +138,7 @@ func (s *Server) settle(ctx context.Context) error {
 // ready reports whether the member has got its name through Raft since it was
 // launched, which takes a quorum and everything that came before.
 func (s *Server) ready() bool {
-	etcd := s.etcd.Server
+	etcd := s.etcd
 	select {
 	case <-etcd.ReadyNotify():
 		return true
@@ -152,7 +152,7 @@ func (s *Server) ready() bool {
 
 // becomeVoter ends the time that a newcomer spends as a learner.
 func (s *Server) becomeVoter(ctx context.Context) error {
-	etcd := s.etcd.Server
+	etcd := s.etcd
 	m := etcd.Cluster().Member(etcd.MemberID())
 	if m == nil {
 		return s.errStopped()

@@ -12,7 +12,7 @@ import (
 func wantVoters(t *testing.T, s *Server, want []string) {
 	t.Helper()
 	var got []string
-	for _, m := range s.etcd.Server.Cluster().Members() {
+	for _, m := range s.etcd.Cluster().Members() {
 		if got = append(got, addressOf(m)); m.IsLearner {
 			t.Errorf("%s is still a learner", addressOf(m))
 		}
@@ -29,11 +29,11 @@ func TestReplaceMembers(t *testing.T) {
 	before := put(t, servers[0], "k", "v")
 
 	t.Log("a lost disk: the same address, with an empty folder")
-	oldID, oldCfg := servers[2].etcd.Server.MemberID(), cfgs[2]
+	oldID, oldCfg := servers[2].etcd.MemberID(), cfgs[2]
 	servers[2].Close()
 	cfgs[2].Dir = t.TempDir()
 	servers[2] = start(t, cfgs[2])
-	if servers[2].etcd.Server.MemberID() == oldID {
+	if servers[2].etcd.MemberID() == oldID {
 		t.Error("a member that lost its log kept its ID")
 	}
 	wantValue(t, servers[2], "k", "v")
@@ -49,7 +49,7 @@ func TestReplaceMembers(t *testing.T) {
 
 	t.Log("the replaced member comes back with its old data")
 	_, err := Start(patient(t), oldCfg)
-	wantError(t, err, "empty "+oldCfg.Dir)
+	wantError(t, err, "move "+oldCfg.Dir+" aside")
 
 	t.Log("the newcomer's vote makes a quorum")
 	servers[0].Close()
@@ -87,7 +87,7 @@ func TestFounderThatLostTheRaceJoinsTheWinner(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	loser := &Server{cfg: cfg}
+	loser := &Server{cfg: cfg, guard: newGuard()}
 	if loser.clients, err = listenForClients(cfg); err != nil {
 		t.Fatal(err)
 	}

@@ -2,16 +2,24 @@ package embedetcd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
-	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/client/pkg/v3/types"
+	"go.etcd.io/etcd/server/v3/config"
+	"go.etcd.io/etcd/server/v3/features"
 	"go.etcd.io/etcd/server/v3/storage/wal"
+	"go.uber.org/zap"
 
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/ports"
@@ -22,19 +30,21 @@ const (
 	// defaultQuota is not quite etcd's own, with which it would map 10 GiB of
 	// address space rather than what the quota needs.
 	defaultQuota = 2_000_000_000
+	// segmentSize is that of each file of Raft's log.
+	segmentSize = 4 << 20
 	// loneURL stands in the records of a member that has no peers. Nothing listens there.
 	loneURL = "http://127.0.0.1:0"
 )
 
-// etcd preallocates two log segments of 64 MB, which a launcher would pay for
-// at every start. The size is one variable for the whole process, so it can be
-// set only before any server runs.
-func init() { wal.SegmentSizeBytes = 4 << 20 }
+// useSmallSegments keeps etcd from reserving two log files of 64 MB at every
+// start. The size is one variable for the whole process, so it is set once,
+// and only by a program that does run a member.
+var useSmallSegments = sync.OnceFunc(func() { wal.SegmentSizeBytes = segmentSize })
 
 // Config describes one member.
 type Config struct {
-	// Dir holds the member's data. If it is "" and Ephemeral is set, a
-	// temporary folder is used, which Close removes.
+	// Dir holds the member's data. A lone Ephemeral member needs none, and
+	// then keeps its data in memory.
 	Dir string
 	// Host is where to listen: "" or an unspecified address is every interface.
 	Host string
@@ -57,6 +67,8 @@ type Config struct {
 	QuotaBytes int64
 	// Logger takes the member's log. Nil discards it.
 	Logger *slog.Logger
+
+	inMemory bool
 }
 
 // normalize returns c with its defaults filled in and its peers sorted.
@@ -64,6 +76,9 @@ func (c Config) normalize() (Config, error) {
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	if c.QuotaBytes = cmp.Or(c.QuotaBytes, defaultQuota); c.QuotaBytes < 0 {
 		return c, fmt.Errorf("etcd's quota of %d bytes is negative", c.QuotaBytes)
+	}
+	if c.inMemory = c.Dir == "" && c.Ephemeral && c.lone(); c.Dir == "" && !c.inMemory {
+		return c, errors.New("etcd needs a folder for its data: give --data-dir")
 	}
 	if c.lone() {
 		return c, nil
@@ -132,30 +147,43 @@ func (c Config) initialCluster(peers []string) string {
 	return strings.Join(entries, ",")
 }
 
-// embedConfig returns the settings of an etcd that listens on nothing. Server
-// opens the ports itself, so that the client port speaks only gRPC, with keys
-// that stay in memory, and the peer port answers before etcd has started.
-func (c Config) embedConfig(clientPort int) (*embed.Config, error) {
-	name, self := c.identity()
-	peerURL, err := url.Parse(self)
-	if err != nil {
-		return nil, err
+// serverConfig returns the settings of etcd's core, which listens on nothing.
+// Server opens the ports itself, so that the client port speaks only gRPC, with
+// keys that stay in memory, and the peer port answers before etcd has started.
+func (c Config) serverConfig(from origin, clientPort int, logger *zap.Logger) (config.ServerConfig, error) {
+	peers := c.Peers
+	if from.members != nil {
+		peers = from.members
 	}
-	ec := embed.NewConfig()
-	ec.Name, ec.Dir = name, c.Dir
-	ec.ListenClientUrls, ec.ListenPeerUrls = nil, nil
-	ec.AdvertisePeerUrls = []url.URL{*peerURL}
-	ec.AdvertiseClientUrls = []url.URL{*c.url(net.JoinHostPort(peerURL.Hostname(), strconv.Itoa(clientPort)))}
-	ec.InitialCluster = c.initialCluster(c.Peers)
-	ec.EnableGRPCGateway = false
-	ec.QuotaBackendBytes = c.QuotaBytes
-	ec.UnsafeNoFsync = c.Ephemeral
-	// The shortest lease is 1.5 election timeouts, rounded up: 2 s.
-	ec.TickMs, ec.ElectionMs = 100, 1000
-	// etcd's check refuses any change for 5 s after a connection is made. It
-	// protects the quorum, and so does admit: it removes only the dead, and
-	// adds only learners, which have no vote.
-	ec.StrictReconfigCheck = false
-	ec.MaxLearners = max(1, len(c.Peers))
-	return ec, nil
+	members, err := types.NewURLsMap(c.initialCluster(peers))
+	name, _ := c.identity()
+	if len(members[name]) == 0 {
+		return config.ServerConfig{}, cmp.Or(err, fmt.Errorf("%s is not among the members %s", name, peers))
+	}
+	return config.ServerConfig{
+		Name:                name,
+		DataDir:             c.Dir,
+		PeerURLs:            members[name],
+		ClientURLs:          types.URLs{*c.url(net.JoinHostPort(members[name][0].Hostname(), strconv.Itoa(clientPort)))},
+		InitialPeerURLsMap:  members,
+		InitialClusterToken: from.token,
+		NewCluster:          from.members == nil,
+		QuotaBackendBytes:   c.QuotaBytes,
+		UnsafeNoFsync:       c.Ephemeral,
+		Logger:              logger,
+		// The shortest lease is 1.5 election timeouts, rounded up: 2 s.
+		TickMs: 100, ElectionTicks: 10,
+		// etcd's strict check refuses any change for 5 s after a connection is made.
+		// It protects the quorum, and so does admit: it removes only the dead, and
+		// adds only learners, which have no vote.
+		StrictReconfigCheck: false, MaxLearners: max(1, len(c.Peers)),
+
+		// The rest are the defaults of etcd's own program.
+		PreVote: true, InitialElectionTickAdvance: true,
+		MaxSnapFiles: 5, MaxWALFiles: 5, BackendFreelistType: bbolt.FreelistMapType,
+		MaxTxnOps: 128, MaxRequestBytes: 3 << 19, MaxConcurrentStreams: math.MaxUint32,
+		WarningApplyDuration: 100 * time.Millisecond, WarningUnaryRequestDuration: 300 * time.Millisecond,
+		AuthToken: "simple", BcryptCost: 10, DowngradeCheckTime: 5 * time.Second,
+		ServerFeatureGate: features.NewDefaultServerFeatureGate(name, logger),
+	}, nil
 }

@@ -1,15 +1,14 @@
 package embedetcd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/gofrs/flock"
-	"go.etcd.io/bbolt"
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/wal"
@@ -21,68 +20,67 @@ import (
 const (
 	lockFile     = "lock"
 	foundingFile = "founding" // the token of a new cluster, until that has had a quorum
+	roomFile     = "room"     // only while checkRoom runs
 	keysDir      = "peer-keys"
 )
 
 // dataDir is a member's folder, locked against other processes.
 type dataDir struct {
-	path      string
-	lock      *flock.Flock
-	temporary bool
+	path string
+	lock *flock.Flock // nil for the borrowed folder of a member in memory
 }
 
-func openDataDir(cfg Config) (d *dataDir, err error) {
-	d = &dataDir{path: cfg.Dir}
-	switch {
-	case cfg.Dir != "":
-		err = os.MkdirAll(cfg.Dir, 0o700)
-	case cfg.Ephemeral:
-		d.path, err = os.MkdirTemp("", "rankcoord-etcd-")
-		d.temporary = true
-	default:
-		return nil, errors.New("etcd needs a folder for its data: give --data-dir")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot make etcd's data folder: %w", err)
-	}
+func openDataDir(cfg Config) (*dataDir, error) {
 	// etcd itself would wait for ever on the lock of its database.
-	d.lock = flock.New(d.file(lockFile))
-	locked, err := d.lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("cannot lock etcd's data folder %s: %w", d.path, err)
+	d := &dataDir{path: cfg.Dir, lock: flock.New(filepath.Join(cfg.Dir, lockFile))}
+	var locked bool
+	err := os.MkdirAll(d.path, 0o700)
+	if err == nil {
+		locked, err = d.lock.TryLock()
 	}
-	if !locked {
+	if locked {
+		err = d.checkRoom()
+	}
+	switch {
+	case err != nil:
+		d.lock.Close()
+		return nil, fmt.Errorf("etcd cannot use %s (%w): %s, and try again with the folder as it is",
+			d.path, err, cmp.Or(diskRemedy(err), "see that it can be written"))
+	case !locked:
 		return nil, fmt.Errorf("the data folder %s is in use by another process: stop that, or give another --data-dir", d.path)
 	}
 	return d, nil
 }
 
+// checkRoom finds a full disk before etcd has begun to change anything. etcd
+// reserves two files for its log, and the database has to grow.
+func (d *dataDir) checkRoom() error {
+	const room = 3 * segmentSize
+	f, err := os.Create(d.file(roomFile))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	defer f.Close()
+	if err := fileutil.Preallocate(f, room, true); err != nil {
+		return fmt.Errorf("reserving %d MB: %w", room>>20, err)
+	}
+	return nil
+}
+
 func (d *dataDir) close() {
+	if d.lock == nil {
+		os.RemoveAll(d.path) // Windows keeps it for as long as the database is open
+		return
+	}
 	os.RemoveAll(d.file(keysDir))
 	d.lock.Close()
-	if d.temporary {
-		os.RemoveAll(d.path)
-	}
 }
 
 func (d *dataDir) file(name string) string { return filepath.Join(d.path, name) }
 
 // hasMember reports whether the folder holds a member of some cluster.
 func (d *dataDir) hasMember() bool { return wal.Exist(datadir.ToWALDir(d.path)) }
-
-// checkDatabase opens the database, if there is one. etcd does that in a
-// goroutine of its own, where a failure would end the process.
-func (d *dataDir) checkDatabase() error {
-	file := datadir.ToBackendFileName(d.path)
-	if info, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
-		return nil
-	}
-	db, err := bbolt.Open(file, 0o600, &bbolt.Options{ReadOnly: true, Timeout: time.Second})
-	if err != nil {
-		return err
-	}
-	return db.Close()
-}
 
 func (d *dataDir) discardMember() error { return os.RemoveAll(datadir.ToMemberDir(d.path)) }
 

@@ -14,7 +14,7 @@ import (
 func TestFullStoreRecovers(t *testing.T) {
 	t.Parallel()
 	cfg := ephemeral()
-	cfg.QuotaBytes = 1 << 20
+	cfg.Dir, cfg.QuotaBytes = t.TempDir(), 1<<20
 	s := start(t, cfg)
 	c := connect(t, s)
 	put(t, s, "keep", "v")
@@ -23,7 +23,7 @@ func TestFullStoreRecovers(t *testing.T) {
 	var err error
 	for i := 0; err == nil; i++ {
 		_, err = c.Put(patient(t), fmt.Sprint("fill/", i), strings.Repeat("x", 100<<10))
-		s.etcd.Server.Backend().ForceCommit()
+		s.etcd.Backend().ForceCommit()
 	}
 	if !errors.Is(err, rpctypes.ErrNoSpace) {
 		t.Fatalf("filling the store: %v", err)
@@ -32,7 +32,7 @@ func TestFullStoreRecovers(t *testing.T) {
 		t.Fatal(err)
 	}
 	eventually(t, func(ctx context.Context) error {
-		if size := s.etcd.Server.Backend().Size(); size > cfg.QuotaBytes/2 {
+		if size := s.etcd.Backend().Size(); size > cfg.QuotaBytes/2 {
 			return fmt.Errorf("the database still has %d bytes", size)
 		}
 		_, err := c.Grant(ctx, 10)
@@ -57,7 +57,7 @@ func TestBusyStoreIsCompactedBeforeItFills(t *testing.T) {
 		}
 		return nil
 	})
-	if size := s.etcd.Server.Backend().Size(); size < cfg.QuotaBytes/8 {
+	if size := s.etcd.Backend().Size(); size < cfg.QuotaBytes/8 {
 		t.Errorf("history went with the database at only %d bytes", size)
 	}
 }

@@ -11,28 +11,24 @@ import (
 	"go.uber.org/zap/zapcore"
 )
 
-// newZapLogger returns a logger for etcd that writes to logger, one level down.
-// etcd warns of every slow request and missed heartbeat, which nobody can act
-// on, and reports its own closing as errors. Its information is dropped.
-func newZapLogger(logger *slog.Logger, closing *atomic.Bool) *zap.Logger {
-	// A panic, unlike an exit, can become an error of Start.
-	return zap.New(slogCore{logger: logger, closing: closing}, zap.WithFatalHook(zapcore.WriteThenPanic))
+// logger returns a logger for etcd that writes to logger, one level down, and
+// hands a crash to g. etcd warns of every slow request and missed heartbeat,
+// which nobody can act on, and reports its own closing as errors, so while
+// quiet is set those too are only for debugging. Its information is dropped.
+func (g guard) logger(logger *slog.Logger, quiet *atomic.Bool) *zap.Logger {
+	return zap.New(slogCore{logger: logger, quiet: quiet}, zap.WithFatalHook(g), zap.WithPanicHook(g))
 }
 
 type slogCore struct {
-	logger  *slog.Logger
-	closing *atomic.Bool
+	logger *slog.Logger
+	quiet  *atomic.Bool
 }
 
 func (c slogCore) level(l zapcore.Level) slog.Level {
-	switch {
-	case l > zapcore.ErrorLevel:
-		return slog.LevelError
-	case l == zapcore.ErrorLevel && !c.closing.Load():
+	if l == zapcore.ErrorLevel && !c.quiet.Load() {
 		return slog.LevelWarn
-	default:
-		return slog.LevelDebug
 	}
+	return slog.LevelDebug // a crash is told as the server's error
 }
 
 func (c slogCore) Enabled(l zapcore.Level) bool {
@@ -53,7 +49,7 @@ func (c slogCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zap
 
 func (c slogCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	level := c.level(entry.Level)
-	if routine(entry.Message) {
+	if routine(entry.Message) || entry.LoggerName == "bbolt" { // bbolt returns its errors to etcd too
 		level = slog.LevelDebug
 	}
 	c.logger.Log(context.Background(), level, "etcd: "+entry.Message, attributes(fields)...)

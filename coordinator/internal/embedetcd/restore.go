@@ -6,13 +6,14 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
-	"go.uber.org/zap"
 )
 
 const (
@@ -41,7 +42,9 @@ func Restore(file string, cfg Config) error {
 	if cfg.lone() {
 		token = rand.Text() // there is nobody to agree with
 	}
-	cfg.Ephemeral = false
+	if _, err := readDatabase(file); err != nil {
+		return errUnrestorable(file, cfg, err)
+	}
 	dir, err := openDataDir(cfg)
 	if err != nil {
 		return err
@@ -56,20 +59,22 @@ func Restore(file string, cfg Config) error {
 	}
 	defer os.RemoveAll(staging)
 	if err := unpack(file, staging, token, cfg); err != nil {
-		return fmt.Errorf("cannot restore %s, which may be damaged or not a backup: %w", file, err)
+		return errUnrestorable(file, cfg, err)
 	}
 	return os.Rename(datadir.ToMemberDir(staging), datadir.ToMemberDir(dir.path))
 }
 
-func unpack(file, dir, token string, cfg Config) (err error) {
-	defer func() {
-		// This is how etcd reports a database that it cannot read.
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
+func errUnrestorable(file string, cfg Config, cause error) error {
+	if remedy := diskRemedy(cause); remedy != "" {
+		return fmt.Errorf("cannot restore %s into %s (%w): %s, and restore it again", file, cfg.Dir, cause, remedy)
+	}
+	return fmt.Errorf("cannot restore %s, which is in use, damaged or not a backup (%w): keep it, and try another backup", file, cause)
+}
+
+func unpack(file, dir, token string, cfg Config) error {
+	useSmallSegments()
 	name, peerURL := cfg.identity()
-	return snapshot.NewV3(zap.NewNop()).Restore(snapshot.RestoreConfig{
+	settings := snapshot.RestoreConfig{
 		SnapshotPath:        file,
 		OutputDataDir:       dir,
 		Name:                name,
@@ -80,7 +85,10 @@ func unpack(file, dir, token string, cfg Config) (err error) {
 		MarkCompacted:       true,
 		// A member's own database has no checksum. A backup without one was cut short.
 		SkipHashCheck: strings.HasSuffix(filepath.ToSlash(file), "member/snap/db"),
-	})
+	}
+	g := newGuard()
+	logger := g.logger(slog.New(slog.DiscardHandler), new(atomic.Bool))
+	return g.do(func() error { return snapshot.NewV3(logger).Restore(settings) })
 }
 
 func digest(file string) (string, error) {

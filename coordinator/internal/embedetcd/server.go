@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 	"google.golang.org/grpc"
 
 	"github.com/rankcoord/rankcoord/internal/trust"
@@ -30,7 +30,8 @@ type Server struct {
 	dir     *dataDir
 	clients net.Listener
 	peers   *peerPort // nil for a lone member
-	etcd    *embed.Etcd
+	guard   guard
+	etcd    *etcdserver.EtcdServer
 	grpc    *grpc.Server
 	joined  bool // this start made it a new member of a running cluster
 
@@ -38,6 +39,7 @@ type Server struct {
 	tasks     sync.WaitGroup
 	errs      chan error
 	closing   atomic.Bool
+	quiet     atomic.Bool // etcd's errors are not worth logging
 	closeOnce sync.Once
 }
 
@@ -52,20 +54,26 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	if err := trust.RequireLoopback(cfg.Secret, "etcd", cfg.Host); err != nil {
 		return nil, err
 	}
-	s := &Server{cfg: cfg, errs: make(chan error, 1)}
+	s := &Server{cfg: cfg, guard: newGuard(), errs: make(chan error, 1)}
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s.cancel = cancel
+	ctx, abandon := context.WithCancel(ctx) // ends a start that a crash has left behind
+	defer abandon()
 	if err := s.start(ctx); err != nil {
 		s.Close()
 		return nil, err
 	}
 	s.serveClients(life)
-	s.tasks.Go(func() { newJanitor(s.etcd.Server, s.cfg).run(life) })
+	s.tasks.Go(func() { newJanitor(s.etcd, s.cfg).run(life) })
 	s.tasks.Go(func() {
 		select {
 		case <-life.Done():
-		case <-s.etcd.Server.StoppingNotify():
+		case <-s.etcd.StoppingNotify():
 			s.fail(s.errStopped())
+		case <-s.guard.Done():
+			s.quiet.Store(true)
+			s.fail(s.cfg.explain(context.Cause(s.guard)))
+			s.hangUp()
 		}
 	})
 	return s, nil
@@ -74,28 +82,39 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 // start takes the folder and the ports first, so that nothing in the cluster
 // changes for a member that could not have run.
 func (s *Server) start(ctx context.Context) (err error) {
-	if s.dir, err = openDataDir(s.cfg); err != nil {
-		return err
+	if !s.cfg.inMemory {
+		if s.dir, err = openDataDir(s.cfg); err != nil {
+			return err
+		}
+		if err := inspect(s.cfg); err != nil {
+			return err
+		}
 	}
-	s.cfg.Dir = s.dir.path
 	if s.clients, err = listenForClients(s.cfg); err != nil {
 		return fmt.Errorf("cannot open etcd's client port: %w", err)
 	}
-	if s.cfg.lone() {
-		return s.startAlone(ctx)
+	run := s.startAlone
+	switch {
+	case s.cfg.inMemory:
+		return s.startInMemory(ctx)
+	case !s.cfg.lone():
+		if s.peers, err = openPeerPort(s.cfg, s.dir); err != nil {
+			return fmt.Errorf("cannot open etcd's peer port: %w", err)
+		}
+		s.tasks.Go(func() { s.fail(s.peers.serve()) })
+		run = s.startWithPeers
 	}
-	if s.peers, err = openPeerPort(s.cfg, s.dir); err != nil {
-		return fmt.Errorf("cannot open etcd's peer port: %w", err)
+	if err = s.guard.do(func() error { return run(ctx) }); s.guard.Err() != nil {
+		return s.cfg.explain(context.Cause(s.guard))
 	}
-	s.tasks.Go(func() { s.fail(s.peers.serve()) })
-	return s.startWithPeers(ctx)
+	return err
 }
 
 // ClientPort returns the port that clients connect to.
 func (s *Server) ClientPort() int { return s.clients.Addr().(*net.TCPAddr).Port }
 
-// Err delivers an error if the member fails. It delivers nothing after Close,
-// and is never closed.
+// Err delivers an error if the member fails, which never ends the process. It
+// delivers nothing after Close, and is never closed.
 func (s *Server) Err() <-chan error { return s.errs }
 
 // Close stops the member without waiting for its clients, and releases its
@@ -103,23 +122,35 @@ func (s *Server) Err() <-chan error { return s.errs }
 func (s *Server) Close() {
 	s.closeOnce.Do(func() {
 		s.closing.Store(true)
-		s.cancel()
-		if s.grpc != nil {
-			s.grpc.Stop()
-		}
-		if s.clients != nil {
-			s.clients.Close()
-		}
-		s.handOver()
+		s.quiet.Store(true)
+		s.hangUp()
+		_ = s.guard.do(func() error {
+			if s.grpc != nil {
+				s.grpc.Stop()
+			}
+			s.handOver()
+			return nil
+		})
 		if s.peers != nil {
 			s.peers.close()
 		}
-		s.tasks.Wait() // the janitor must not be left with a closed database
-		s.stopEtcd()
+		_ = s.guard.do(func() error {
+			s.tasks.Wait() // the janitor must not be left with a closed database
+			s.stopEtcd()
+			return nil
+		})
 		if s.dir != nil {
 			s.dir.close()
 		}
 	})
+}
+
+// hangUp ends the tasks, and closes the client port and every connection to it.
+func (s *Server) hangUp() {
+	s.cancel()
+	if s.clients != nil {
+		s.clients.Close()
+	}
 }
 
 func (s *Server) handOver() {
@@ -127,9 +158,9 @@ func (s *Server) handOver() {
 		return
 	}
 	done := make(chan struct{})
-	go func(e *embed.Etcd) {
+	go func(etcd *etcdserver.EtcdServer) {
 		defer close(done)
-		_ = e.Server.TryTransferLeadershipOnShutdown() // or else they elect one
+		_ = etcd.TryTransferLeadershipOnShutdown() // or else they elect one
 	}(s.etcd)
 	select {
 	case <-done:
@@ -139,8 +170,7 @@ func (s *Server) handOver() {
 
 func (s *Server) stopEtcd() {
 	if s.etcd != nil {
-		s.etcd.Server.HardStop()
-		s.etcd.Close()
+		s.etcd.HardStop()
 		s.etcd = nil
 	}
 }
@@ -156,5 +186,5 @@ func (s *Server) fail(err error) {
 }
 
 func (s *Server) errStopped() error {
-	return fmt.Errorf("etcd stopped, as it does when its cluster has replaced this member: to join again, empty %s", s.cfg.Dir)
+	return fmt.Errorf("etcd stopped, as it does when its cluster has replaced this member: to join again, move %s aside", s.cfg.Dir)
 }

@@ -3,11 +3,12 @@ package embedetcd
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"go.etcd.io/etcd/server/v3/embed"
+	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/raft/v3/raftpb"
 )
 
@@ -20,44 +21,41 @@ type origin struct {
 
 // launch starts etcd without waiting for it to be ready.
 func (s *Server) launch(from origin) (err error) {
-	ec, err := s.cfg.embedConfig(s.ClientPort())
+	useSmallSegments()
+	cfg, err := s.cfg.serverConfig(from, s.ClientPort(), s.guard.logger(s.cfg.Logger, &s.quiet))
 	if err != nil {
 		return err
 	}
-	ec.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newZapLogger(s.cfg.Logger, &s.closing))
-	ec.InitialClusterToken = from.token
-	if from.members != nil {
-		ec.ClusterState, ec.InitialCluster = embed.ClusterStateFlagExisting, s.cfg.initialCluster(from.members)
-	}
 	if s.peers != nil {
-		ec.PeerTLSInfo = s.peers.tls
+		cfg.PeerTLSInfo = s.peers.tls
 	}
-	defer func() {
-		// This is how etcd reports data that it cannot read.
-		if cause := recover(); cause != nil {
-			err = s.errUnusable(cause)
+	newServer := etcdserver.NewServer
+	if s.cfg.inMemory {
+		newServer = newInMemory
+	}
+	s.quiet.Store(true) // what goes wrong here comes back as the error
+	if s.etcd, err = newServer(cfg); err != nil {
+		if !s.dir.hasMember() && diskRemedy(err) == "" { // there is no data that could be at fault
+			return fmt.Errorf("cannot start etcd in %s: %w", s.cfg.Dir, err)
 		}
-	}()
-	if err := s.dir.checkDatabase(); err != nil {
-		return s.errUnusable(err)
+		return s.cfg.explain(err)
 	}
-	if s.etcd, err = embed.StartEtcd(ec); err != nil {
-		return fmt.Errorf("cannot start etcd in %s: %w", s.cfg.Dir, err)
-	}
+	s.quiet.Store(false)
+	s.etcd.Start()
 	return nil
-}
-
-func (s *Server) errUnusable(cause any) error {
-	return fmt.Errorf("etcd cannot use %s (%v): if it is damaged, empty it, then rejoin the peers or restore a backup", s.cfg.Dir, cause)
 }
 
 // checkIdentity refuses data that was written under another address. Running
 // on would make, say, three lone members look like one cluster of three.
 func (s *Server) checkIdentity() error {
-	m := s.etcd.Server.Cluster().Member(s.etcd.Server.MemberID())
+	m := s.etcd.Cluster().Member(s.etcd.MemberID())
 	if _, want := s.cfg.identity(); m != nil && !slices.Contains(m.PeerURLs, want) {
 		return fmt.Errorf("%s holds the data of %s, not of %s: start it with its former --peers and secret, "+
 			"or restore a backup into an empty folder", s.cfg.Dir, describeMember(m.PeerURLs[0]), describeMember(want))
+	}
+	if s.cfg.lone() && s.etcd.Cluster().Member(s.etcd.MemberID()) == nil && len(s.etcd.Cluster().Members()) > 0 {
+		// With no vote of its own it would wait for ever.
+		return s.cfg.explain(&damage{log: errors.New("it belongs to another store than the database")})
 	}
 	return nil
 }
@@ -83,7 +81,7 @@ func (s *Server) startAlone(ctx context.Context) error {
 	if err := s.checkIdentity(); err != nil {
 		return err
 	}
-	etcd := s.etcd.Server
+	etcd := s.etcd
 	for {
 		select {
 		case <-etcd.ReadyNotify():
