@@ -12,7 +12,7 @@ export COORD_TEST_PYTHON ?= $(TOOLS)/frameworks/bin/python
 export COORD_TEST_JAX_PYTHON ?= $(TOOLS)/jax/bin/python
 WITH_TOOLS := PATH="$$PATH:$(TOOLS)/tools/bin"
 
-.PHONY: build demo test test-frameworks test-system lint cross soak bench dist clean
+.PHONY: build demo test test-frameworks test-system lint cross soak bench dist tools clean
 
 build: ## the three programs, in bin/
 	go build -o bin/ ./cmd/...
@@ -37,14 +37,18 @@ lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters,
 	$(WITH_TOOLS) ruff check .
 	cd python && $(WITH_TOOLS) mypy
 
-# Nothing runs these builds, so they are spared the optimiser.
-cross: ## compile everything without cgo, for each platform
-	for target in linux/amd64 linux/arm64 darwin/arm64 windows/amd64; do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' ./... || exit; \
-	done
+# Nothing runs these builds, so they are spared the optimiser. The tests build for Linux with cgo, so
+# only the packages that use cgo or call the kernel are built for it again, which leaves out etcd.
+compile = CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
+cross: ## compile without cgo, for each platform
+	$(call compile,linux,arm64) ./probe/... ./launcher/...
+	$(call compile,darwin,arm64) ./...
+	$(call compile,windows,amd64) ./...
 
+soak: export COORD_SOAK_SEED := $(or $(COORD_SOAK_SEED),$(strip $(shell od -An -N4 -tu4 /dev/urandom)))
 soak: ## as root: a long simulation of the planner, then 1,000 faults on the real binaries
-	go test -count=1 -timeout 0 -run '^TestSimulation' ./coordinator/internal/planner -rapid.checks=20000 -rapid.steps=100
+	@echo "to repeat this run: make soak COORD_SOAK_SEED=$$COORD_SOAK_SEED"
+	go test -count=1 -timeout 0 -run '^TestSimulation' ./coordinator/internal/planner -rapid.seed=$(COORD_SOAK_SEED) -rapid.checks=20000 -rapid.steps=100
 	COORD_SOAK_FAULTS=1000 go test -v -count=1 -timeout 0 -tags system -run '^TestSystemSoak' ./integration/faults
 
 bench: $(COORD_TEST_PYTHON) ## every speed and memory goal, beside its baseline
@@ -52,6 +56,8 @@ bench: $(COORD_TEST_PYTHON) ## every speed and memory goal, beside its baseline
 
 dist: $(TOOLS)/tools/bin/etcd ## archives, the Python wheel and checksums, in dist/
 	PYTHON=$(TOOLS)/tools/bin/python scripts/dist.sh
+
+tools: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## all that the checks install, ahead of time
 
 clean:
 	rm -rf bin dist .cache
