@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -81,32 +80,20 @@ func (c *coordd) replace(calm time.Duration, fault func(victim *rig.Server)) tim
 
 // formWithoutLeader returns how long after the leader's death a job that is submitted then has formed.
 func formWithoutLeader(t *testing.T, calm time.Duration) time.Duration {
-	cluster, addrs := rig.NewCluster(t), []string{rig.Addr(t), rig.Addr(t), rig.Addr(t)}
-	var peers []*rig.Server
-	for _, addr := range addrs {
-		peers = append(peers, cluster.StartCoordinator(addr, "--peers", strings.Join(addrs, ",")))
-	}
+	cluster := rig.NewCluster(t)
+	peers := cluster.StartPeers(3)
 	for _, peer := range peers {
 		peer.AwaitReady()
 	}
-	agents, client := startAgents(cluster, members), cluster.Client()
+	agents, client, leader := startAgents(cluster, members), cluster.Client(), rig.AwaitLeader(t, peers...)
 	spec := api.JobSpec{Name: "orphan", Nodes: members}
 	return timeFetches(t, agents, api.Worker{Job: api.JobRef{Name: spec.Name}}, calm, func() {
-		at := slices.IndexFunc(peers, leads)
-		if at < 0 {
-			t.Fatal("none of the coordinators leads")
-		}
-		peers[at].Kill()
+		leader.Kill()
 		rig.Eventually(t, "the job to be accepted", func() error {
 			_, err := client.Submit(patient(t), spec)
 			return err
 		})
 	})
-}
-
-func leads(peer *rig.Server) bool {
-	log := peer.Stderr()
-	return strings.LastIndex(log, "msg=leading") > strings.LastIndex(log, "no longer leading")
 }
 
 func startAgents(cluster *rig.Cluster, count int) (agents []*rig.Server) {

@@ -31,7 +31,8 @@ func describeMachine(t *testing.T) []string {
 // usage is what some processes use between them.
 type usage struct {
 	resident, peak float64 // bytes
-	// private is resident without the pages of mapped files, which the kernel takes and gives back at will.
+	// private is resident without the pages of mapped files, which processes share and the kernel can take back.
+	// Unlike the kernel's own Private_Clean, it does not depend on how many others run the same program.
 	private float64
 	cpu     time.Duration
 }

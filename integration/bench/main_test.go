@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, play(role, os.Args[1:]))
 		os.Exit(1)
 	}
-	rig.Main(m)
+	rig.MainAlone(m)
 	fmt.Print(results.String())
 }
 

@@ -5,8 +5,6 @@ package bench
 import (
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,16 +25,13 @@ type contender struct {
 	program []string
 
 	start, recovery times
-	resident        []float64
+	private         []float64
 }
 
 // torchrun gives the same command lines to torchrun and to coordctl run.
 func (s *suite) torchrun(t *testing.T) {
-	python := os.Getenv("COORD_TEST_PYTHON")
-	if python == "" {
-		t.Fatal("set COORD_TEST_PYTHON to a Python that has torchrun beside it")
-	}
-	version := outputOf(t, exec.CommandContext(patient(t), python, "-W", "ignore", "-c", "import torch; print(torch.__version__)"))
+	python := rig.Python(t)
+	version := rig.Tool(t, "", python, "-c", "import torch; print(torch.__version__)")
 	theirs := &contender{name: "torchrun", program: []string{filepath.Join(filepath.Dir(python), "torchrun")}}
 	ours := &contender{name: "coordctl", program: []string{rig.Binary("coordctl"), "run"}}
 	for range s.repeats {
@@ -52,11 +47,12 @@ func (s *suite) torchrun(t *testing.T) {
 		Figure: ours.recovery.median(), Baseline: theirs.recovery.median(), Goal: report.RatioAtMost(0.05),
 	})
 	s.Add(report.Row{
-		What:   "  resident, a launcher that does not host, with its helpers",
-		Figure: report.Bytes(report.Median(ours.resident)), Baseline: report.Bytes(report.Median(theirs.resident)), Goal: report.RatioAtMost(0.2),
+		What:   "  private memory of a launcher that does not host, with its helpers",
+		Figure: report.Bytes(report.Median(ours.private)), Baseline: report.Bytes(report.Median(theirs.private)), Goal: report.RatioAtMost(0.2),
 	})
 	s.Note("Launchers: torchrun %s, with TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1. Both get the same flags, "+
-		"one launcher hosts, and coordctl has a secret. Workers are shell scripts, and all are killed with the launcher.", strings.TrimSpace(version))
+		"one launcher hosts, and coordctl has a secret. Workers are shell scripts, and all are killed with the launcher. "+
+		"Each round has a new job, so the restart is its first. Private memory leaves out mapped files, which processes share.", strings.TrimSpace(version))
 }
 
 func (c *contender) measure(t *testing.T) {
@@ -79,9 +75,9 @@ func (c *contender) measure(t *testing.T) {
 	c.start.add(t, "started", time.Since(began))
 
 	awaitRest(t, launch(launchers))
-	resident := usageOf(t, last.PID(), w.pids()...).resident
-	c.resident = append(c.resident, resident)
-	t.Logf("resident: %v", report.Bytes(resident))
+	private := usageOf(t, last.PID(), w.pids()...).private
+	c.private = append(c.private, private)
+	t.Logf("private: %v", report.Bytes(private))
 
 	began = time.Now()
 	last.Signal(syscall.SIGKILL)

@@ -8,4 +8,4 @@ import (
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
-func TestMain(m *testing.M) { rig.Main(m) }
+func TestMain(m *testing.M) { rig.MainAlone(m) }

@@ -4,14 +4,13 @@ package dashboard
 
 import (
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
+	"github.com/rankcoord/rankcoord/integration/internal/wire"
 )
 
 func TestUIReadsFromASecuredClusterAndOpensABrowser(t *testing.T) {
@@ -33,20 +32,7 @@ func TestUIReadsFromASecuredClusterAndOpensABrowser(t *testing.T) {
 	})
 
 	for request, want := range map[string]string{"GET ": "<title>rankcoord", "GET v1/jobs": `{"jobs":[]}`, "DELETE v1/jobs/a": "only reads"} {
-		method, path, _ := strings.Cut(request, " ")
-		req, err := http.NewRequestWithContext(t.Context(), method, page+path, nil)
-		if err != nil {
-			t.Fatal(err)
-		}
-		resp, err := http.DefaultClient.Do(req)
-		if err != nil {
-			t.Fatal(err)
-		}
-		body, err := io.ReadAll(resp.Body)
-		_ = resp.Body.Close()
-		if err != nil || !strings.Contains(string(body), want) {
-			t.Errorf("%s: got %.200q and %v, want %q", request, body, err, want)
-		}
+		cluster.Contains(wire.Caller{URL: page}.Do(t, request).Body, want)
 	}
 	ui.Signal(syscall.SIGINT)
 	ui.Succeed()

@@ -8,9 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,12 +20,14 @@ import (
 	"github.com/rankcoord/rankcoord/integration/internal/container"
 	"github.com/rankcoord/rankcoord/integration/internal/netlab"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
+	"github.com/rankcoord/rankcoord/integration/internal/wire"
 )
 
 func TestSystemComposeRunsItsJob(t *testing.T) {
 	netlab.Run(t, func(lab *netlab.Lab) {
 		project := newComposeProject(t, lab, composeConfig(t, "docker-compose.yml"))
 		project.up()
+		project.Secret, project.Coordinators = strings.TrimSpace(composeFiles(t, project.volumes["credentials"])["secret"]), project.names["coordd2"]
 
 		for rank := range 4 {
 			want := fmt.Sprintf("rank %d of 4 on node%d, GPU 0, master %s:", rank, rank+1, project.hosts["agent1"].IP)
@@ -35,14 +35,8 @@ func TestSystemComposeRunsItsJob(t *testing.T) {
 				t.Errorf("a worker printed %q, want %q and a port", got, want)
 			}
 		}
-		rig.Eventually(t, "the job to succeed", func() error {
-			var job api.Job
-			output, err := project.containers["coordd2"].Run("coordctl", "status", "demo", "-o", "json")
-			if err = cmp.Or(err, json.Unmarshal([]byte(output), &job)); err == nil && job.State != api.Succeeded {
-				err = fmt.Errorf("it is %s: %s", job.State, job.Reason)
-			}
-			return err
-		})
+		project.AwaitJob("demo", api.Succeeded, 1)
+		project.Contains(project.containers["coordd2"].Start("coordctl", "status", "demo").Succeed(), string(api.Succeeded))
 		project.checkEtcdTakesOnlyItsCertificate()
 
 		// A second `up` must not lock the cluster out of its own data.
@@ -102,9 +96,7 @@ func composeConfig(t *testing.T, files ...string) map[string]composeService {
 	}
 	output := rig.Start(t, rig.Env(t), append(argv, "config", "--format", "json")...).Succeed()
 	var config struct{ Services map[string]composeService }
-	if err := json.Unmarshal([]byte(strings.ReplaceAll(output, "$$", "$")), &config); err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, json.Unmarshal([]byte(strings.ReplaceAll(output, "$$", "$")), &config))
 	for name, service := range config.Services {
 		if len(service.Ports) > 0 {
 			t.Errorf("%s publishes %v", name, service.Ports)
@@ -115,7 +107,7 @@ func composeConfig(t *testing.T, files ...string) map[string]composeService {
 
 // composeProject does what `docker compose up` would.
 type composeProject struct {
-	t          *testing.T
+	*rig.Cluster
 	services   map[string]composeService
 	image      container.Image
 	hosts      map[string]*netlab.Host
@@ -128,7 +120,7 @@ type composeProject struct {
 
 func newComposeProject(t *testing.T, lab *netlab.Lab, services map[string]composeService) *composeProject {
 	p := &composeProject{
-		t: t, services: services, image: container.ReadDockerfile(t),
+		Cluster: rig.NewOpenCluster(t), services: services, image: container.ReadDockerfile(t),
 		hosts: map[string]*netlab.Host{}, names: map[string][]string{}, volumes: map[string]string{},
 		containers: map[string]*container.Container{}, processes: map[string]*rig.Process{}, healthy: map[string]bool{},
 	}
@@ -161,7 +153,7 @@ func (p *composeProject) up() {
 					p.processes[dependency].Succeed()
 				}
 			}
-			p.containers[name] = container.New(p.t, p.configure(name))
+			p.containers[name] = container.New(p.T, p.configure(name))
 			p.processes[name] = p.containers[name].Start(p.services[name].Command...)
 		}
 	}
@@ -170,10 +162,10 @@ func (p *composeProject) up() {
 func (p *composeProject) awaitHealth(name string) {
 	test := p.services[name].Healthcheck.Test
 	if len(test) == 0 || test[0] != "CMD" {
-		p.t.Fatalf("%s has the health check %q, want CMD and a command", name, test)
+		p.T.Fatalf("%s has the health check %q, want CMD and a command", name, test)
 	}
 	if !p.healthy[name] {
-		rig.Eventually(p.t, name+" to be healthy", func() error {
+		rig.Eventually(p.T, name+" to be healthy", func() error {
 			_, err := p.containers[name].Run(test[1:]...)
 			return err
 		})
@@ -200,7 +192,7 @@ func (p *composeProject) configure(name string) container.Config {
 			if slices.Contains(image.Owned, v.Target) {
 				owner = image.UID
 			}
-			p.volumes[v.Source] = container.Volume(p.t, owner)
+			p.volumes[v.Source] = container.Volume(p.T, owner)
 		}
 		cfg.Mounts = append(cfg.Mounts, container.Mount{Source: cmp.Or(p.volumes[v.Source], v.Source), Target: v.Target, ReadOnly: v.ReadOnly})
 	}
@@ -210,38 +202,30 @@ func (p *composeProject) configure(name string) container.Config {
 func (p *composeProject) program(name string) string {
 	path, err := exec.LookPath(name)
 	if err != nil {
-		p.t.Fatalf("%v: `make test-system` installs it", err)
+		p.T.Fatalf("%v: `make test-system` installs it", err)
 	}
 	return path
 }
 
 // checkEtcdTakesOnlyItsCertificate asks from where Docker's host would be.
 func (p *composeProject) checkEtcdTakesOnlyItsCertificate() {
-	files := composeFiles(p.t, p.volumes["credentials"])
+	files := composeFiles(p.T, p.volumes["credentials"])
 	pair, err := tls.X509KeyPair([]byte(files["etcd.crt"]), []byte(files["etcd.key"]))
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	p.Must(err)
 	authority := x509.NewCertPool()
 	authority.AddCert(pair.Leaf)
 	answers := func(url string, certificates ...tls.Certificate) bool {
 		config := &tls.Config{RootCAs: authority, ServerName: "etcd1", Certificates: certificates}
-		client := http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, Timeout: rig.Patience}
-		response, err := client.Get(url + "/version")
-		if err != nil {
-			return false
-		}
-		defer response.Body.Close()
-		body, _ := io.ReadAll(response.Body)
-		return strings.Contains(string(body), "etcdserver")
+		answer, err := wire.Caller{URL: url, TLS: config}.Try(p.T, "GET /version")
+		return err == nil && strings.Contains(answer.Body, "etcdserver")
 	}
 	clients, peers := p.hosts["etcd1"].IP+":2379", p.hosts["etcd1"].IP+":2380"
 	if !answers("https://"+clients, pair) {
-		p.t.Error("etcd does not answer a client that has the certificate")
+		p.T.Error("etcd does not answer a client that has the certificate")
 	}
 	for _, url := range []string{"http://" + clients, "https://" + clients, "http://" + peers, "https://" + peers} {
 		if answers(url) {
-			p.t.Errorf("etcd answers at %s with no certificate", url)
+			p.T.Errorf("etcd answers at %s with no certificate", url)
 		}
 	}
 }
@@ -249,9 +233,7 @@ func (p *composeProject) checkEtcdTakesOnlyItsCertificate() {
 // composeFiles returns the contents of a volume's files, by name.
 func composeFiles(t *testing.T, volume string) map[string]string {
 	entries, err := os.ReadDir(volume)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	files := map[string]string{}
 	for _, entry := range entries {
 		files[entry.Name()] = rig.Text(t, filepath.Join(volume, entry.Name()))

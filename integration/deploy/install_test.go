@@ -3,8 +3,6 @@
 package deploy
 
 import (
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -14,44 +12,41 @@ import (
 )
 
 func TestSystemInstallFromAnArchive(t *testing.T) {
-	python := os.Getenv("COORD_TEST_PYTHON")
-	if python == "" {
-		t.Fatal("set COORD_TEST_PYTHON to a Python with pip and setuptools, as `make test-system` does")
-	}
+	python := rig.Python(t)
 	dist, name := t.TempDir(), "rankcoord-v1.2.3-linux-"+runtime.GOARCH
-	installStep(t, dist, "env", "DIST_TARGETS=host", "DIST_DIR="+dist, "VERSION=v1.2.3", "PYTHON="+python, rig.Root("scripts/dist.sh"))
+	rig.Tool(t, dist, "env", "DIST_TARGETS=host", "DIST_DIR="+dist, "VERSION=v1.2.3", "PYTHON="+python, rig.Root("scripts/dist.sh"))
 
 	wheels, _ := filepath.Glob(filepath.Join(dist, "rankcoord-*-py3-none-any.whl"))
-	checked := installStep(t, dist, "sha256sum", "--check", "SHA256SUMS")
+	checked := rig.Tool(t, dist, "sha256sum", "--check", "SHA256SUMS")
 	if len(wheels) != 1 || !strings.Contains(checked, name+".tar.gz: OK") || !strings.Contains(checked, ".whl: OK") {
 		t.Fatalf("SHA256SUMS covers\n%swant one archive and one wheel", checked)
 	}
-	installStep(t, dist, "tar", "-xzf", name+".tar.gz")
+	rig.Tool(t, dist, "tar", "-xzf", name+".tar.gz")
 	installed := filepath.Join(dist, name)
-	installStep(t, installed, "ls", "README.md", "docs/deploying.md", "configs/systemd/coordd.service")
+	rig.Tool(t, installed, "ls", "README.md", "docs/deploying.md", "configs/systemd/coordd.service")
 	for _, program := range []string{"coordd", "coord-agent", "coordctl"} {
-		if got := installStep(t, installed, "./bin/"+program, "--version"); !strings.Contains(got, "v1.2.3") {
+		if got := rig.Tool(t, installed, "./bin/"+program, "--version"); !strings.Contains(got, "v1.2.3") {
 			t.Errorf("%s reports %q, want v1.2.3", program, got)
 		}
 	}
 
 	site := t.TempDir()
-	installStep(t, dist, python, "-m", "pip", "install", "--no-index", "--target", site, wheels[0])
+	rig.Tool(t, dist, python, "-m", "pip", "install", "--no-index", "--target", site, wheels[0])
 	installedJob(t, installed, "env", "PYTHONPATH="+site, python, "-c", `import rankcoord; me = rankcoord.fetch(); print("rank", me.rank, "of", me.world_size)`)
 }
 
 // The clone has what is committed, and nothing else of the checkout.
 func TestSystemInstallFromAGitURL(t *testing.T) {
 	clone := t.TempDir()
-	installStep(t, clone, "git", "clone", "--quiet", "--depth=1", "file://"+rig.Root(), ".")
-	installStep(t, clone, "make", "build")
+	rig.Tool(t, clone, "git", "clone", "--quiet", "--depth=1", "file://"+rig.Root(), ".")
+	rig.Tool(t, clone, "make", "build")
 	installedJob(t, clone, "sh", "-c", `echo "rank $RANK of $WORLD_SIZE"`)
 }
 
 // No test builds the image, so this is what shows that its build would find every package.
 func TestSystemInstallDockerContextHasEveryPackage(t *testing.T) {
 	allowed := rig.Text(t, rig.Root(".dockerignore"))
-	for path := range strings.FieldsSeq(installStep(t, rig.Root(), "go", "list", "-deps", "./cmd/...")) {
+	for path := range strings.FieldsSeq(rig.Tool(t, rig.Root(), "go", "list", "-deps", "./cmd/...")) {
 		if own, ok := strings.CutPrefix(path, "github.com/rankcoord/rankcoord/"); ok {
 			if top, _, _ := strings.Cut(own, "/"); !strings.Contains(allowed, "\n!"+top+"\n") {
 				t.Errorf(".dockerignore leaves out %s", own)
@@ -66,7 +61,7 @@ func installedJob(t *testing.T, dir string, worker ...string) {
 	coordinator, agent := rig.Addr(t), rig.Addr(t)
 	env := append(rig.Env(t), "COORD_COORDINATOR="+coordinator, "COORD_AGENT="+agent)
 	start := func(program string, args ...string) *rig.Process {
-		return rig.Start(t, env, append([]string{"env", "--chdir", dir, "./bin/" + program}, args...)...)
+		return rig.Program{Argv: append([]string{"./bin/" + program}, args...), Env: env, Dir: dir}.Start(t)
 	}
 	start("coordctl", "secret", "new").Succeed()
 	start("coordd", "--listen", coordinator).Await("msg=serving")
@@ -78,17 +73,4 @@ func installedJob(t *testing.T, dir string, worker ...string) {
 			t.Errorf("a worker printed %q, want %q", got, want)
 		}
 	}
-}
-
-// installStep runs a command in the user's own environment, which has Go's
-// caches, and gives it as long as a cold build takes.
-func installStep(t *testing.T, dir string, argv ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-	cmd.Dir = dir
-	output, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s", strings.Join(argv, " "), err, output)
-	}
-	return string(output)
 }

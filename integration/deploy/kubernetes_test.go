@@ -42,7 +42,7 @@ func TestSystemKubernetesManifestsRunTheExampleJob(t *testing.T) {
 			pod.awaitProbes()
 		}
 		k.startPod("submit", k.object("Job", "example-submit").Spec.Template.Spec, nodes[0], lab.AddHost()).main.Succeed()
-		k.awaitJob(api.Running)
+		k.AwaitJob("example", api.Running, 1)
 
 		// A new pod takes over from the old one.
 		agents[1].box.Kill()
@@ -56,9 +56,9 @@ func TestSystemKubernetesManifestsRunTheExampleJob(t *testing.T) {
 				}
 			}
 		}
-		k.awaitJob(api.Succeeded)
+		k.Equal("the last generation", k.AwaitJob("example", api.Succeeded, 1).Generation, int64(1))
 
-		registered, err := k.client.Nodes(t.Context())
+		registered, err := k.Client().Nodes(t.Context())
 		if err != nil || len(registered) != 3 || !slices.Equal(registered[2].Topology, []string{"leaf2"}) {
 			t.Errorf("the nodes are %+v (%v), want three, and gpu3 under leaf2", registered, err)
 		}
@@ -118,15 +118,13 @@ type kubeProbe struct {
 
 // kube plays Kubernetes: its DNS, its kubelets, and its API's route to a node.
 type kube struct {
-	t       *testing.T
+	*rig.Cluster
 	lab     *netlab.Lab
 	objects []kubeObject
 	image   container.Image
 	names   map[string][]string
 	routes  *http.ServeMux
 	apiCA   string
-	secret  string
-	client  *api.Client
 }
 
 type kubeNode struct {
@@ -136,7 +134,7 @@ type kubeNode struct {
 }
 
 func newKube(t *testing.T, lab *netlab.Lab, manifests string) *kube {
-	k := &kube{t: t, lab: lab, image: container.ReadDockerfile(t), routes: http.NewServeMux(), secret: trust.Generate()}
+	k := &kube{Cluster: rig.NewCluster(t), lab: lab, image: container.ReadDockerfile(t), routes: http.NewServeMux()}
 	files, _ := filepath.Glob(manifests)
 	for _, file := range files {
 		for decoder := yaml.NewDecoder(strings.NewReader(rig.Text(t, file))); ; {
@@ -158,9 +156,7 @@ func newKube(t *testing.T, lab *netlab.Lab, manifests string) *kube {
 	const apiName, apiAddress = "kubernetes.default.svc", "192.0.2.254" // the test's own place in the lab
 	authority, _ := trust.Parse(trust.Generate())
 	listener, err := tls.Listen("tcp", apiAddress+":443", authority.ServerTLS(apiName))
-	if err != nil {
-		t.Fatal(err)
-	}
+	k.Must(err)
 	server := httptest.Server{Listener: listener, Config: &http.Server{Handler: k.routes}}
 	server.Start()
 	t.Cleanup(server.Close)
@@ -171,7 +167,7 @@ func newKube(t *testing.T, lab *netlab.Lab, manifests string) *kube {
 func (k *kube) object(kind, name string) kubeObject {
 	i := slices.IndexFunc(k.objects, func(o kubeObject) bool { return o.Kind == kind && o.Metadata.Name == name })
 	if i < 0 {
-		k.t.Fatalf("the manifests have no %s named %q", kind, name)
+		k.T.Fatalf("the manifests have no %s named %q", kind, name)
 	}
 	return k.objects[i]
 }
@@ -220,21 +216,7 @@ func (k *kube) startStatefulSet(name string) {
 	for _, pod := range pods {
 		pod.awaitProbes()
 	}
-	var err error
-	if k.client, err = api.NewClient(strings.Join(k.names[domain], ","), api.WithSecret(k.secret)); err != nil {
-		k.t.Fatal(err)
-	}
-	k.t.Cleanup(k.client.Close)
-}
-
-func (k *kube) awaitJob(state api.JobState) {
-	rig.Eventually(k.t, fmt.Sprint("the example to be ", state), func() error {
-		job, err := k.client.Job(k.t.Context(), api.JobRef{Name: "example"})
-		if err == nil && (job.State != state || job.Generation != 1) {
-			err = fmt.Errorf("it is %s in generation %d: %s", job.State, job.Generation, job.Reason)
-		}
-		return err
-	})
+	k.Coordinators = k.names[domain]
 }
 
 type kubePod struct {
@@ -248,12 +230,12 @@ type kubePod struct {
 // startPod runs a pod's init containers and starts its one container. network is nil where the pod must ask for the node's.
 func (k *kube) startPod(name string, spec kubePodSpec, node *kubeNode, network *netlab.Host, env ...string) *kubePod {
 	if spec.HostNetwork != (network == nil) {
-		k.t.Fatalf("the pod %s has hostNetwork: %t", name, spec.HostNetwork)
+		k.T.Fatalf("the pod %s has hostNetwork: %t", name, spec.HostNetwork)
 	}
 	uid := *cmp.Or(spec.Security.RunAsUser, &k.image.UID)
 	volumes := k.volumes(spec, node)
 	fields := map[string]string{"metadata.name": name, "spec.nodeName": node.name, "status.hostIP": node.host.IP}
-	pod := &kubePod{t: k.t, ip: cmp.Or(network, node.host).IP}
+	pod := &kubePod{t: k.T, ip: cmp.Or(network, node.host).IP}
 	for _, c := range slices.Concat(spec.Init, spec.Containers) {
 		if pod.main != nil {
 			pod.main.Succeed()
@@ -269,11 +251,11 @@ func (k *kube) startPod(name string, spec kubePodSpec, node *kubeNode, network *
 		}
 		for _, m := range c.Mounts {
 			if volumes[m.Name] == "" { // an emptyDir, or a claim
-				volumes[m.Name] = container.Volume(k.t, uid)
+				volumes[m.Name] = container.Volume(k.T, uid)
 			}
 			cfg.Mounts = append(cfg.Mounts, container.Mount{Source: volumes[m.Name], Target: m.Path, ReadOnly: m.ReadOnly})
 		}
-		pod.spec, pod.box = c, container.New(k.t, cfg)
+		pod.spec, pod.box = c, container.New(k.T, cfg)
 		pod.main = pod.box.Start(command...)
 	}
 	return pod
@@ -284,13 +266,13 @@ func (k *kube) volumes(spec kubePodSpec, node *kubeNode) map[string]string {
 	for _, v := range spec.Volumes {
 		switch {
 		case v.Secret != nil:
-			volumes[v.Name] = container.Files(k.t, map[string]string{"secret": k.secret})
+			volumes[v.Name] = container.Files(k.T, map[string]string{"secret": k.Secret})
 		case v.Projected != nil:
-			volumes[v.Name] = container.Files(k.t, map[string]string{"token": "token-of-" + spec.ServiceAccount, "ca.crt": k.apiCA})
+			volumes[v.Name] = container.Files(k.T, map[string]string{"token": "token-of-" + spec.ServiceAccount, "ca.crt": k.apiCA})
 		case v.ConfigMap != nil:
-			volumes[v.Name] = container.Files(k.t, k.object("ConfigMap", v.ConfigMap.Name).Data)
+			volumes[v.Name] = container.Files(k.T, k.object("ConfigMap", v.ConfigMap.Name).Data)
 		case v.HostPath != nil:
-			node.paths[v.HostPath.Path] = cmp.Or(node.paths[v.HostPath.Path], container.Volume(k.t, 0))
+			node.paths[v.HostPath.Path] = cmp.Or(node.paths[v.HostPath.Path], container.Volume(k.T, 0))
 			volumes[v.Name] = node.paths[v.HostPath.Path]
 		}
 	}

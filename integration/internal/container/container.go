@@ -11,7 +11,6 @@ package container
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -66,14 +65,14 @@ func New(t *testing.T, cfg Config) *Container {
 	root := Volume(t, 0)
 	writeFile(t, filepath.Join(root, "etc/hosts"), hostsFile(cfg.Names))
 	writeFile(t, filepath.Join(root, "etc/nsswitch.conf"), "hosts: files\n")
-	check(t, os.Mkdir(filepath.Join(root, "proc"), 0o755))
+	rig.Must(t, os.Mkdir(filepath.Join(root, "proc"), 0o755))
 
 	argv := []string{"unshare", "--mount", "--uts", "--pid", "--fork", "--kill-child", "sh", "-c", setUp, "sh", root, cfg.Hostname}
 	for _, m := range slices.Concat([]Mount{{root, "/", true}}, image(cfg.Programs), cfg.Mounts) {
 		info, err := os.Stat(m.Source)
-		check(t, err)
+		rig.Must(t, err)
 		if point := filepath.Join(root, m.Target); info.IsDir() {
-			check(t, os.MkdirAll(point, 0o755))
+			rig.Must(t, os.MkdirAll(point, 0o755))
 		} else {
 			writeFile(t, point, "")
 		}
@@ -105,14 +104,7 @@ func (c *Container) Start(argv ...string) *rig.Process {
 
 // Run runs a command in the container, and returns its standard output.
 func (c *Container) Run(argv ...string) (string, error) {
-	var stderr strings.Builder
-	cmd := exec.CommandContext(c.t.Context(), c.enter[0], slices.Concat(c.enter[1:], argv)...)
-	cmd.Env, cmd.Stderr = c.env, &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("%s: %w: %s", strings.Join(argv, " "), err, &stderr)
-	}
-	return string(stdout), err
+	return rig.Program{Argv: slices.Concat(c.enter, argv), Env: c.env}.Output(c.t)
 }
 
 // Kill ends everything in the container.
@@ -122,8 +114,8 @@ func (c *Container) Kill() { c.init.Kill() }
 func Volume(t *testing.T, uid int) string {
 	t.Helper()
 	dir := t.TempDir()
-	check(t, os.Chmod(dir, 0o755))
-	check(t, os.Chown(dir, uid, uid))
+	rig.Must(t, os.Chmod(dir, 0o755))
+	rig.Must(t, os.Chown(dir, uid, uid))
 	return dir
 }
 
@@ -163,13 +155,6 @@ func hostsFile(names map[string][]string) string {
 
 func writeFile(t *testing.T, path, content string) {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	check(t, os.WriteFile(path, []byte(content), 0o644))
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	rig.Must(t, os.WriteFile(path, []byte(content), 0o644))
 }

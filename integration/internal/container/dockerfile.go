@@ -3,7 +3,6 @@
 package container
 
 import (
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -23,18 +22,17 @@ type Image struct {
 // ReadDockerfile describes the project's image, with the binaries under test in it.
 func ReadDockerfile(t *testing.T) Image {
 	t.Helper()
-	text, err := os.ReadFile(rig.Root("Dockerfile"))
-	check(t, err)
+	text := rig.Text(t, rig.Root("Dockerfile"))
 	find := func(pattern string) string {
-		match := regexp.MustCompile("(?m)" + pattern).FindSubmatch(text)
+		match := regexp.MustCompile("(?m)" + pattern).FindStringSubmatch(text)
 		if match == nil {
 			t.Fatalf("the Dockerfile has no line like %s", pattern)
 		}
-		return string(match[1])
+		return match[1]
 	}
 	user := find(`^USER (\d+)`)
 	uid, err := strconv.Atoi(user)
-	check(t, err)
+	rig.Must(t, err)
 	return Image{
 		Programs: []string{rig.Binary("coordd"), rig.Binary("coord-agent"), rig.Binary("coordctl")},
 		UID:      uid,

@@ -32,13 +32,13 @@ func MainAlone(m *testing.M) { runLocked(m, (*flock.Flock).Lock) }
 
 func runLocked(m *testing.M, lock func(*flock.Flock) error) {
 	if os.Getenv(binVariable) == "" {
-		must(os.Setenv(binVariable, build()))
+		orPanic(os.Setenv(binVariable, build()))
 	}
 	if os.Getenv(lockedVariable) == "" {
 		running := lockFile("running")
-		must(lock(running))
+		orPanic(lock(running))
 		defer running.Close()
-		must(os.Setenv(lockedVariable, "1"))
+		orPanic(os.Setenv(lockedVariable, "1"))
 	}
 	m.Run()
 }
@@ -51,10 +51,10 @@ func build() string {
 		name = "bin-race"
 	}
 	building := lockFile(name)
-	must(building.Lock())
+	orPanic(building.Lock())
 	defer building.Close()
 	dir := Root(".cache", "rig", name)
-	cmd := exec.Command("go", "build", fmt.Sprintf("-race=%t", Race()), "-ldflags=-w", "-o", dir+"/", "./cmd/...")
+	cmd := exec.Command("go", buildArgs(dir+"/", "./cmd/...")...)
 	cmd.Dir = Root()
 	if output, err := cmd.CombinedOutput(); err != nil {
 		panic(fmt.Sprintf("building the binaries: %v\n%s", err, output))
@@ -62,12 +62,26 @@ func build() string {
 	return dir
 }
 
+// Build builds another program of the checkout as the binaries are built, and
+// returns its path. args are more flags for `go build`, and then the package.
+func Build(t testing.TB, args ...string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), filepath.Base(args[len(args)-1]))
+	Tool(t, Root(), append([]string{"go"}, buildArgs(program, args...)...)...)
+	return program
+}
+
+func buildArgs(output string, args ...string) []string {
+	return append([]string{"build", fmt.Sprintf("-race=%t", Race()), "-ldflags=-w", "-o", output}, args...)
+}
+
 func lockFile(name string) *flock.Flock {
-	must(os.MkdirAll(Root(".cache", "rig"), 0o755))
+	orPanic(os.MkdirAll(Root(".cache", "rig"), 0o755))
 	return flock.New(Root(".cache", "rig", name+".lock"))
 }
 
-func must(err error) {
+// orPanic is Must for TestMain, which has no test to fail.
+func orPanic(err error) {
 	if err != nil {
 		panic(err)
 	}

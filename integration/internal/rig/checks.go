@@ -15,11 +15,17 @@ import (
 type Checks struct{ T *testing.T }
 
 // Must ends the test if there is an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Must ends the test if there is an error.
 func (c Checks) Must(err error) {
 	c.T.Helper()
-	if err != nil {
-		c.T.Fatal(err)
-	}
+	Must(c.T, err)
 }
 
 // Equal checks that two values are the same, and shows how they differ if not.

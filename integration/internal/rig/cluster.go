@@ -108,6 +108,19 @@ func (c *Cluster) StartCoordinator(addr string, flags ...string) *Server {
 	return s
 }
 
+// StartPeers starts coordinators that share an embedded etcd, and does not wait for them.
+func (c *Cluster) StartPeers(count int, flags ...string) (peers []*Server) {
+	c.T.Helper()
+	addrs := make([]string, count)
+	for i := range addrs {
+		addrs[i] = Addr(c.T)
+	}
+	for _, addr := range addrs {
+		peers = append(peers, c.StartCoordinator(addr, append([]string{"--peers", strings.Join(addrs, ",")}, flags...)...))
+	}
+	return peers
+}
+
 // AwaitReady returns once a coordinator has its store, or an agent answers.
 func (s *Server) AwaitReady() {
 	s.t.Helper()

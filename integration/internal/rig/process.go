@@ -69,6 +69,27 @@ func (program Program) Start(t testing.TB) *Process {
 	return p
 }
 
+// Output runs the program to its end, however long that takes, and returns its
+// standard output. Its error includes both streams.
+func (program Program) Output(t testing.TB) (string, error) {
+	var stdout, stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), program.Argv[0], program.Argv[1:]...)
+	cmd.Env, cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = program.Env, program.Dir, program.Stdin, &stdout, &stderr
+	if err := cmd.Run(); err != nil {
+		return "", fmt.Errorf("%s: %w\n%s%s", strings.Join(program.Argv, " "), err, tail(stdout.String()), tail(stderr.String()))
+	}
+	return stdout.String(), nil
+}
+
+// Tool runs a command in a folder, and returns its standard output. It has the
+// user's own environment, with Go's caches, and as long as a cold build takes.
+func Tool(t testing.TB, dir string, argv ...string) string {
+	t.Helper()
+	output, err := Program{Argv: argv, Dir: dir}.Output(t)
+	Must(t, err)
+	return output
+}
+
 // Restart kills the program if it is running, and starts it again. Its output is added to the earlier.
 func (p *Process) Restart() {
 	p.t.Helper()
@@ -86,9 +107,7 @@ func (p *Process) Restart() {
 			_ = cmd.Wait() // Wait gives the status
 		}
 	}()
-	if err := <-started; err != nil {
-		p.t.Fatal(err)
-	}
+	Must(p.t, <-started)
 	p.cmd, p.done = cmd, done
 }
 
