@@ -1,288 +1,289 @@
-package planner
+package planner_test
 
 import (
 	"flag"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/groups"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-var simulatedJobs = []string{
-	"nodes: 2", "nodes: 3, spares: 1, procs_per_node: 2", "nodes: 1, procs_per_node: 1, devices_per_proc: 2, max_restarts: 2",
-	"min_nodes: 1, max_nodes: 4, last_call: 2s", "min_nodes: 2, max_nodes: 6, last_call: 1s, procs_per_node: 2, parallel: {tp: 4}",
-	"nodes: 2, device: cpu, procs_per_node: 3", "nodes: 2, procs_per_node: 1, framework: paddle",
+// TestSimulation holds the planner to the promises through random histories, at
+// the end of which the faults stop and every job must come to run.
+func TestSimulation(t *testing.T) {
+	simulate(t, func(t *rapid.T) {
+		s := &simulation{cluster: newCluster(t)}
+		s.pingEvery = rapid.SampledFrom([]time.Duration{failureTimeout / 2, 2 * failureTimeout}).Draw(t, "time between pings")
+		s.firewalls = rapid.SampledFrom([][]bool{{false}, {false, false, true}, {true}}).Draw(t, "firewalls")
+		for range 5 {
+			s.AddMachine(t)
+		}
+		s.Submit(t)
+		s.Launch(t)
+		s.Backup(t)
+		t.Repeat(rapid.StateMachineActions(s))
+		s.heal()
+		s.loseRack()
+	})
 }
 
-var aNodeName = regexp.MustCompile(`\bn[[\d]`)
-
-// TestSimulation checks the promises over random histories. `make soak` runs many more of them.
-func TestSimulation(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		if err := seed.Value.Set("1"); err != nil {
+// simulate checks a property on the same histories every time, unless -rapid.seed picks others, as `make soak` does.
+func simulate(t *testing.T, property func(*rapid.T)) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		if err := seed.Set("1"); err != nil {
 			t.Fatal(err)
 		}
 	}
-	rapid.Check(t, func(t *rapid.T) {
-		s := &simulation{world: newWorld(t), plans: map[string]*model.Plan{}, calm: map[string]bool{}}
-		s.written, s.sweep = s.checkChange, 2*timeout
-		for range 4 {
-			s.Join(t)
-		}
-		s.Submit(t)
-		t.Repeat(rapid.StateMachineActions(s))
-		s.heal(t)
-	})
+	rapid.Check(t, property)
 }
 
+// simulation has an exported method for each thing that can happen to a cluster.
 type simulation struct {
-	*world
-	plans map[string]*model.Plan // the latest of each job, by uid
-	// calm has the uids of the jobs that may have no new generation just now.
-	calm map[string]bool
+	*cluster
+	// firewalls is what each machine's setting is drawn from.
+	firewalls []bool
+	// pinned has the uids of the jobs whose launchers are given node ranks.
+	pinned  []string
+	backups []store
 }
 
-func (s *simulation) anyMachine(t *rapid.T) (string, *machine) {
-	id := rapid.SampledFrom(slices.Sorted(maps.Keys(s.machines))).Draw(t, "node")
-	return id, s.machines[id]
-}
-
-func (s *simulation) anyJob(t *rapid.T) string {
-	if len(s.state.Jobs) == 0 {
-		t.Skip("there is no job")
+var (
+	shortCall = new(api.Duration(2 * time.Second))
+	jobSpecs  = []api.JobSpec{
+		{Nodes: 2},
+		{Nodes: 3, Spares: 1, ProcsPerNode: 2},
+		{Nodes: 3, ProcsPerNode: 1, MaxRestarts: new(1)},
+		{Nodes: 1, ProcsPerNode: 1, DevicesPerProc: 2, MaxRestarts: new(2)},
+		{MinNodes: 1, MaxNodes: 3, LastCall: shortCall},
+		{MinNodes: 2, MaxNodes: 4, LastCall: shortCall, ProcsPerNode: 2, Layout: groups.Layout{Parallel: &groups.Parallel{TP: 4}}},
+		{Nodes: 2, Device: "cpu", ProcsPerNode: 3},
+		{Nodes: 2, ProcsPerNode: 1, Framework: api.Paddle},
 	}
-	return rapid.SampledFrom(slices.Sorted(maps.Keys(s.state.Jobs))).Draw(t, "job")
+	training     = api.Command{Line: "train.py", Digest: "1", Program: "train.py"}
+	otherCommand = api.Command{Line: "evaluate.py", Digest: "2", Program: "evaluate.py"}
+)
+
+func drawSpec(t *rapid.T) api.JobSpec {
+	spec := jobSpecs[rapid.IntRange(0, len(jobSpecs)-1).Draw(t, "spec")]
+	spec.Name, spec.DevicesPerProc = rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name"), max(spec.DevicesPerProc, 1)
+	return spec
 }
 
-func (s *simulation) Join(t *rapid.T) {
-	if len(s.machines) >= 10 {
-		t.Skip("there are enough nodes")
+func drawSeconds(t *rapid.T, choices ...time.Duration) time.Duration {
+	return rapid.SampledFrom(choices).Draw(t, "seconds") * time.Second
+}
+
+// drawOne picks one of the items that keep accepts, and skips the action if there is none.
+func drawOne[T any](t *rapid.T, items []T, keep func(T) bool, name func(T) string) T {
+	items = slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
+	if len(items) == 0 {
+		t.Skip("there is nothing for it to happen to")
 	}
-	gpus, leaf := rapid.SampledFrom([]int{2, 2, 4}).Draw(t, "gpus"), rapid.IntRange(0, 2).Draw(t, "leaf")
-	s.add(fmt.Sprint("n", len(s.machines)), gpus, func(o *model.Offer) {
-		o.Topology = []string{fmt.Sprint("leaf", leaf)}
-		if len(s.machines) == 5 { // a second agent on the first machine
-			o.Devices = s.machines["n0"].offer.Devices
+	item := items[rapid.IntRange(0, len(items)-1).Draw(t, "index")]
+	t.Logf("that is %s", name(item))
+	return item
+}
+
+func (s *simulation) drawHost(t *rapid.T) *host {
+	return drawOne(t, s.hosts, func(h *host) bool { return !h.down }, func(h *host) string { return h.name })
+}
+
+func (s *simulation) drawAgent(t *rapid.T, keep func(*agent) bool) *agent {
+	return drawOne(t, s.agents, keep, (*agent).offerHash)
+}
+
+func (s *simulation) drawJob(t *rapid.T, keep func(*model.Job) bool) *model.Job {
+	return drawOne(t, s.liveJobs(), keep, func(job *model.Job) string { return job.Spec.Name + ", " + job.UID })
+}
+
+func (c *cluster) liveJobs() (jobs []*model.Job) {
+	for _, name := range slices.Sorted(maps.Keys(c.Jobs)) {
+		if job := c.Jobs[name]; c.live(name, job.UID) {
+			jobs = append(jobs, job)
 		}
-	})
+	}
+	return jobs
 }
 
-func (s *simulation) Submit(t *rapid.T) {
-	s.submit(fmt.Sprintf("{name: j%d, %s}", rapid.IntRange(0, 2).Draw(t, "name"), rapid.SampledFrom(simulatedJobs).Draw(t, "spec")))
+// Check runs after every action, and lets it take effect. The promises are checked as the leader writes.
+// Now and then the leader is made to die after some more writes, wherever in a commit that falls.
+func (s *simulation) Check(t *rapid.T) {
+	if rapid.IntRange(0, 5).Draw(t, "luck") == 5 {
+		s.interruption = &interruption{writes: rapid.IntRange(0, 12).Draw(t, "writes"), vacancy: drawSeconds(t, 0, 3, 8)}
+	}
+	s.write() // so that agents look at their devices
+	s.pass(drawSeconds(t, 0, 0, 1, 7))
 }
 
-func (s *simulation) Delete(t *rapid.T) { delete(s.state.Jobs, s.anyJob(t)) }
+func (s *simulation) Wait(t *rapid.T) { s.pass(drawSeconds(t, 3, 12, 70, 660)) }
+
+func (s *simulation) AddMachine(t *rapid.T) {
+	if len(s.hosts) >= 8 {
+		t.Skip("there are enough machines")
+	}
+	gpus, leaf := rapid.SampledFrom([]int{2, 2, 4}).Draw(t, "gpus"), rapid.SampledFrom([]string{"leaf0", "leaf1", "leaf2"}).Draw(t, "leaf")
+	h := s.addHost(fmt.Sprint("n", len(s.hosts)), gpus, leaf)
+	h.firewalled = rapid.SampledFrom(s.firewalls).Draw(t, "firewalled")
+	if len(s.hosts) == 6 { // a container that sees the first machine's devices
+		h.devices = s.hosts[0].devices
+	}
+	s.start(h, nil)
+}
+
+func (s *simulation) Submit(t *rapid.T) { s.submit(drawSpec(t), false) }
+
+func (s *simulation) Delete(t *rapid.T) {
+	delete(s.Jobs, s.drawJob(t, func(*model.Job) bool { return true }).Spec.Name)
+}
+
+// Launch starts a job of launchers, which may be one too few or have spares.
+func (s *simulation) Launch(t *rapid.T) {
+	spec := drawSpec(t)
+	spec.Spares = 0
+	job := s.submit(spec, true)
+	if spec.Nodes > 0 && rapid.Bool().Draw(t, "pinned") {
+		s.pinned = append(s.pinned, job.UID)
+	}
+	_, most := spec.Size()
+	hosts := slices.DeleteFunc(slices.Clone(s.hosts), func(h *host) bool { return h.down })
+	slices.Reverse(hosts) // submitted jobs tend to have the first
+	for i, h := range hosts[:min(len(hosts), most+rapid.SampledFrom([]int{0, 1, 2, -1}).Draw(t, "spares"))] {
+		s.launch(job, h, i%most, training)
+	}
+}
+
+// launch starts a launcher, which asks for the node rank if those of its job do.
+func (s *simulation) launch(job *model.Job, h *host, nodeRank int, command api.Command) *agent {
+	launcher := &model.Launcher{Job: job.Spec.Name, UID: job.UID, Procs: job.Spec.ProcsPerNode, Command: command, Anonymous: true}
+	if slices.Contains(s.pinned, job.UID) {
+		launcher.NodeRank, launcher.Anonymous = &nodeRank, false
+	}
+	return s.start(h, launcher)
+}
+
+// Join starts one more launcher, which may have the wrong command, in place of any that its job has on the machine.
+func (s *simulation) Join(t *rapid.T) {
+	job, h := s.drawJob(t, func(job *model.Job) bool { return job.Launched }), s.drawHost(t)
+	for _, a := range s.agents {
+		if a.id() == model.LauncherID(h.name, job.UID) {
+			a.stop()
+		}
+	}
+	_, most := job.Spec.Size()
+	command := rapid.SampledFrom([]api.Command{training, training, otherCommand}).Draw(t, "command")
+	s.launch(job, h, rapid.IntRange(0, most-1).Draw(t, "node rank"), command)
+}
+
+func runningLauncher(a *agent) bool { return a.running && a.offer.Launcher != nil }
+
+func (s *simulation) Leave(t *rapid.T) { s.leave(s.drawAgent(t, runningLauncher)) }
+
+// Relaunch ends a launcher, with a word or without, and starts it again under the same name.
+func (s *simulation) Relaunch(t *rapid.T) {
+	a := s.drawAgent(t, runningLauncher)
+	if rapid.Bool().Draw(t, "killed") {
+		a.stop()
+	}
+	s.leave(a)
+	s.pass(drawSeconds(t, 0, 3))
+	s.start(a.host, new(*a.offer.Launcher))
+}
+
+// Kill ends a daemon or a launcher, whose machine then refuses connections to its port.
+func (s *simulation) Kill(t *rapid.T) {
+	s.drawAgent(t, func(a *agent) bool { return a.running }).stop()
+}
+
+func (s *simulation) Hang(t *rapid.T) {
+	s.drawAgent(t, func(a *agent) bool { return a.running }).hung = true
+}
+
+func (s *simulation) PowerOff(t *rapid.T) { s.powerOff(s.drawHost(t)) }
+
+func (s *simulation) Reboot(t *rapid.T) {
+	h := s.drawHost(t)
+	s.powerOff(h)
+	s.powerOn(h)
+}
 
 func (s *simulation) Partition(t *rapid.T) {
-	_, m := s.anyMachine(t)
-	s.reach(m, rapid.Bool().Draw(t, "etcd"), rapid.SampledFrom([]Reach{Answers, Refuses, Silent}).Draw(t, "gossip"))
+	h := s.drawHost(t)
+	h.noEtcd, h.noGossip = rapid.Bool().Draw(t, "no etcd"), rapid.Bool().Draw(t, "no gossip")
 }
 
-func (s *simulation) Die(t *rapid.T)    { id, _ := s.anyMachine(t); s.kill(id) }
-func (s *simulation) Return(t *rapid.T) { id, _ := s.anyMachine(t); s.revive(id) }
-func (s *simulation) Reboot(t *rapid.T) { id, _ := s.anyMachine(t); s.reboot(id) }
-
-func (s *simulation) Drain(t *rapid.T) {
-	id, _ := s.anyMachine(t)
-	s.state.Node(id).Drained = rapid.Bool().Draw(t, "drained")
+func (s *simulation) Repair(t *rapid.T) {
+	s.repair(s.drawAgent(t, func(a *agent) bool { return a.offer.Launcher == nil && !s.well(a) }).host)
 }
+
+func (s *simulation) Drain(t *rapid.T) { s.Node(s.drawHost(t).name).Drained = true }
 
 func (s *simulation) SpoilDevice(t *rapid.T) {
-	_, m := s.anyMachine(t)
-	m.conditions[rapid.IntRange(0, 1).Draw(t, "device")] = rapid.SampledFrom([]device.Health{device.Busy, device.Failed}).Draw(t, "health")
+	h := s.drawHost(t)
+	h.health[rapid.IntRange(0, 1).Draw(t, "device")] = rapid.SampledFrom([]device.Health{device.Failed, device.Busy}).Draw(t, "health")
 }
 
-func (s *simulation) Exit(t *rapid.T) {
-	job, status := s.anyJob(t), rapid.IntRange(0, 1).Draw(t, "status")
-	if s.run(job) != nil {
-		for rank := range rapid.IntRange(1, s.state.Heads[job].WorldSize).Draw(t, "ranks") {
-			s.exit(job, rank, status)
-		}
+func (s *simulation) formed(job *model.Job) bool { return s.Plan(job.UID) != nil }
+
+// Finish lets the first so many ranks of a job exit with status 0.
+func (s *simulation) Finish(t *rapid.T) {
+	job := s.drawJob(t, s.formed)
+	for rank := range rapid.IntRange(1, s.head(job.UID).WorldSize).Draw(t, "ranks") {
+		s.exit(job.UID, rank, 0)
 	}
 }
 
-func (s *simulation) Elect(*rapid.T) { s.elect() }
-
-func (s *simulation) Wait(t *rapid.T) {
-	s.pass(time.Duration(rapid.IntRange(1, 12).Draw(t, "seconds")) * time.Second)
+func (s *simulation) Crash(t *rapid.T) {
+	job := s.drawJob(t, s.formed)
+	s.exit(job.UID, rapid.IntRange(0, s.head(job.UID).WorldSize-1).Draw(t, "rank"), 1)
 }
 
-// Outage cuts every node off from the control plane, which must change nothing for a job that was well.
-func (s *simulation) Outage(*rapid.T) {
-	s.pass(3 * timeout)
-	before := map[*machine]machine{}
-	for _, m := range s.machines {
-		if m.etcd != (m.gossip == Answers) || m.gossip == Refuses {
-			return
-		}
-		before[m] = *m
-	}
-	for _, head := range s.state.Heads {
-		_, most := s.state.Jobs[head.Job].Spec.Size()
-		s.calm[head.UID] = head.Reason == running(head) && head.Nodes == most
-	}
-	s.kill(slices.Collect(maps.Keys(s.machines))...)
-	s.pass(3 * timeout)
-	for _, id := range slices.Sorted(maps.Keys(s.machines)) {
-		m := s.machines[id]
-		s.reach(m, before[m].etcd, before[m].gossip)
-		s.pass(timeout / 10)
-	}
-	s.pass(2 * timeout)
-	clear(s.calm)
-}
-
-// Check runs after every action.
-func (s *simulation) Check(t *rapid.T) {
-	s.settle()
-	for _, head := range s.state.Heads {
-		if head.Reason == "" || head.State == api.Degraded && !aNodeName.MatchString(head.Reason) {
-			t.Fatalf("promise 8: job %s is %s with the reason %q", head.Job, head.State, head.Reason)
-		}
-		if plan := s.state.Plan(head.UID); plan != nil {
-			for i, seat := range plan.Seats {
-				share := s.state.Nodes[seat.Node].Shares[head.UID]
-				if share == nil || share.Outline != head.Outline || share.NodeRank != i || share.Ended != head.Ended || share.Released {
-					t.Fatalf("promise 1: %s has the share %+v of %+v", seat.Node, share, head)
-				}
-			}
-		}
+func (s *simulation) Restart(t *rapid.T) {
+	if run := s.Runs[s.drawJob(t, s.formed).UID]; run.Stop == nil {
+		run.Stop = &model.Stop{}
 	}
 }
 
-// checkChange holds each new plan to the promises, against the state that it was made from.
-func (s *simulation) checkChange(c model.JobChange) {
-	if c.Plan == nil {
-		if c.Head != nil && c.Previous != nil && c.Head.Outline != c.Previous.Outline {
-			s.t.Fatalf("promise 1: the outline went from %+v to %+v with no new plan", c.Previous.Outline, c.Head.Outline)
-		}
+// exit reports the end of a worker of the current generation, if it is running and its agent can.
+func (c *cluster) exit(uid string, rank, status int) {
+	run, generation := c.Runs[uid], c.head(uid).Generation
+	a := c.offeredBy[run.Plan.Seats[run.Plan.Holder(rank)].Offer]
+	if _, done := run.Done[rank]; done || run.Stop != nil || !a.connected() || a.held[uid].Generation != generation {
 		return
 	}
-	head, spec := c.Head, c.Job.Spec
-	fewest, most := spec.Size()
-	last := c.Plan.Seats[len(c.Plan.Seats)-1]
-	if last.First+last.Ranks != head.WorldSize || !spec.Fits(head.WorldSize) || head.Nodes < fewest || head.Nodes > most {
-		s.t.Fatalf("promise 1: the plan %+v does not fit %+v", c.Plan.Seats, spec)
-	}
-	if c.Previous != nil && (head.Generation != c.Previous.Generation+1 || head.MasterPort == c.Previous.MasterPort) {
-		s.t.Fatalf("promise 5: %+v follows %+v", head.Outline, c.Previous.Outline)
-	}
-	if s.calm[head.UID] {
-		s.t.Fatalf("promise 6: an outage has cost job %s a generation: %+v", head.Job, c.Events)
-	}
-	s.checkDevices(c)
-	if before := s.plans[head.UID]; before != nil {
-		s.checkSurvivors(before, c)
-	}
-	s.plans[head.UID] = c.Plan
-}
-
-func (s *simulation) identities(seat model.Seat) (ids []string) {
-	for _, d := range seat.DevicesIn(s.state.Offers[seat.Offer]) {
-		ids = append(ids, d.UUID)
-	}
-	return ids
-}
-
-func (s *simulation) checkDevices(c model.JobChange) {
-	held := map[string]string{}
-	for _, node := range s.state.Nodes {
-		for uid, share := range node.Shares {
-			for _, id := range s.identities(share.Seat) {
-				if uid != c.Head.UID {
-					held[id] = uid + "'s share"
-				}
-			}
-		}
-	}
-	for uid, run := range s.state.Runs {
-		for _, seat := range run.Plan.Seats {
-			for _, id := range s.identities(seat) {
-				if uid != c.Head.UID {
-					held[id] = uid
-				}
-			}
-		}
-	}
-	for _, seat := range c.Plan.Seats {
-		node := s.state.Nodes[seat.Node]
-		_, survivor := s.plans[c.Head.UID].NodeRank(seat.Node)
-		if !survivor && !node.Alive || node.Drained || seat.Offer != node.Status.Offer {
-			s.t.Fatalf("%s is given ranks, though it is %+v", seat.Node, node)
-		}
-		for i, id := range s.identities(seat) {
-			if held[id] != "" || node.Status.Condition(seat.Devices[i]).Health == device.Failed {
-				s.t.Fatalf("promise 2: %s gets %s, which has failed or is held by %q", c.Head.UID, id, held[id])
-			}
-			held[id] = seat.Node
-		}
+	if c.write(); status == 0 {
+		run.Done[rank] = struct{}{}
+	} else {
+		run.Stop = &model.Stop{Failure: &api.Failure{Exit: api.Exit{Generation: generation, Rank: rank, Status: status}}}
 	}
 }
 
-func (s *simulation) checkSurvivors(before *model.Plan, c model.JobChange) {
-	news := c.Events[len(c.Events)-1].Message
-	resized, previous := strings.Contains(news, "resized") || strings.Contains(news, "grown"), -1
-	if fewest, most := c.Job.Spec.Size(); resized && fewest == most || !resized && len(before.Seats) != len(c.Plan.Seats) {
-		s.t.Fatalf("promise 4: %+v became %+v: %s", before.Seats, c.Plan.Seats, news)
-	}
-	for i, seat := range c.Plan.Seats {
-		if !resized && (seat.First != before.Seats[i].First || seat.Ranks != before.Seats[i].Ranks) {
-			s.t.Fatalf("promise 4: the seat %+v became %+v", before.Seats[i], seat)
-		}
-		was, survivor := before.NodeRank(seat.Node)
-		if !survivor {
-			continue
-		}
-		if was <= previous || !resized && was != i {
-			s.t.Fatalf("promise 4: %+v became %+v", before.Seats, c.Plan.Seats)
-		}
-		previous = was
-		for k, position := range before.Seats[was].Devices {
-			if seat.Devices[k] != position && s.state.Nodes[seat.Node].Status.Condition(position).Health == device.Free {
-				s.t.Fatalf("promise 4: %s went from the devices %v to %v", seat.Node, before.Seats[was].Devices, seat.Devices)
-			}
-		}
-	}
+func (s *simulation) Elect(t *rapid.T) { s.depose(drawSeconds(t, 0, 3, 8)) }
+
+// Backup keeps a copy of the store, beside the earlier ones.
+func (s *simulation) Backup(*rapid.T) {
+	s.settle()
+	s.backups = append(s.backups, s.clone())
 }
 
-// heal mends everything and adds nodes, after which every job must run, and one more loss must cost each at most one generation.
-func (s *simulation) heal(t *rapid.T) {
-	for id := range s.machines {
-		s.reboot(id)
-		s.state.Node(id).Drained = false
+// Restore puts the store back to any of its backups. As in etcd, it then has
+// another cluster id, a far later revision, and its leases at full length.
+func (s *simulation) Restore(t *rapid.T) {
+	backup := s.backups[len(s.backups)-1-rapid.IntRange(0, len(s.backups)-1).Draw(t, "backups ago")].clone()
+	backup.Cluster, backup.Revision = s.Cluster+1, s.Revision+1e6
+	s.store = backup
+	for id, old := range s.leases {
+		s.leases[id] = lease{holder: old.holder, expires: s.now.Add(failureTimeout)}
 	}
-	for i := range 16 {
-		s.add(fmt.Sprint("fresh", i), 4)
+	for _, a := range s.agents {
+		a.registered = false
 	}
-	s.pass(longestHold / 10)
-	generations, sizes := map[string]int64{}, map[string]int{}
-	for name, head := range s.state.Heads {
-		if head.State != api.Running && !head.State.Over() {
-			t.Fatalf("with every node well, job %s is %s: %s", name, head.State, head.Reason)
-		}
-		generations[name], sizes[name] = head.Generation, head.Nodes
-	}
-	s.kill("n0")
-	s.pass(time.Second)
-	s.kill("n1", "n2")
-	if rapid.Bool().Draw(t, "workers notice") {
-		for name := range s.state.Jobs {
-			s.exit(name, 0, 1)
-		}
-	}
-	s.pass(3 * timeout)
-	for name, head := range s.state.Heads {
-		if head.Generation > generations[name]+1 && head.Nodes == sizes[name] {
-			t.Fatalf("promise 7: one fault took job %s from generation %d to %d", name, generations[name], head.Generation)
-		}
-	}
+	s.depose(drawSeconds(t, 0, 3))
 }
