@@ -19,9 +19,9 @@ const (
 
 // health is what the node says of each device, by identity. It follows the
 // probe at once where a fault is concerned, and otherwise only once a change has settled.
-type health map[string]*verdict
+type health map[string]*deviceHealth
 
-type verdict struct {
+type deviceHealth struct {
 	health device.Health
 	reason string
 	// against and steady count the latest readings that differ from health, and that agree with it.
@@ -35,7 +35,7 @@ func (h health) observe(devices []device.Device, bootID string, claimed []string
 		identity := d.Identity(bootID)
 		v := h[identity]
 		if v == nil {
-			v = &verdict{health: device.Free, needed: settleAfter}
+			v = &deviceHealth{health: device.Free, needed: settleAfter}
 			h[identity] = v
 		}
 		own := slices.Contains(claimed, identity)
@@ -48,9 +48,9 @@ func (h health) observe(devices []device.Device, bootID string, claimed []string
 				v.needed = settleAfter
 			}
 		case anew || own || d.Health == device.Failed || v.health == device.Failed:
-			*v = verdict{health: d.Health, reason: d.Reason, needed: v.needed}
+			*v = deviceHealth{health: d.Health, reason: d.Reason, needed: v.needed}
 		case v.against+1 >= v.needed:
-			*v = verdict{health: d.Health, reason: d.Reason, needed: min(2*v.needed, longestDelay)}
+			*v = deviceHealth{health: d.Health, reason: d.Reason, needed: min(2*v.needed, longestDelay)}
 		default:
 			v.against, v.steady = v.against+1, 0
 		}

@@ -22,39 +22,41 @@ type holding struct {
 	// Offer is JSON, kept as bytes so that saving does not parse it again.
 	Offer     []byte `json:"offer"`
 	Endpoints string `json:"endpoints,omitempty"`
-	// Workers maps the ids that have claimed local ranks here to those ranks.
+	// Workers maps the ids that have asked for local ranks in this generation to those
+	// ranks. It does not carry over: in the next, the store may give a rank to a new id.
 	Workers map[string]int `json:"workers,omitempty"`
 
-	host       *workerapi.Host
+	part       *workerenv.Part
 	generation *workerapi.Generation
 	taken      []api.Assignment // by a launcher, which asks again and again
 }
 
 // prepare makes a holding ready to answer from. all is the groups of the job's previous generation, or nil.
-func (h *holding) prepare(offer *model.Offer, ledger *workerapi.Ledger, all *groups.Map) (err error) {
+func (h *holding) prepare(offer *model.Offer, all *groups.Map) (err error) {
 	share := &h.Share
 	if all == nil || all.WorldSize() != share.WorldSize {
 		if all, err = groups.New(share.Terms.Layout, share.WorldSize); err != nil {
 			return fmt.Errorf("job %s: %w", share.Job, err)
 		}
 	}
-	h.host = workerapi.NewHost(workerenv.Part{
+	h.part = &workerenv.Part{
 		Job: share.Job, UID: share.UID, Outline: share.Outline, Terms: share.Terms, Groups: all,
 		NodeRank: share.NodeRank, Seat: share.Seat, Offer: offer, Endpoints: h.Endpoints,
-	}, ledger)
-	h.generation = &workerapi.Generation{Generation: h.host.Key(), Groups: all, Locate: h.locate}
+	}
+	h.part.KeepJSON()
+	h.generation = &workerapi.Generation{Generation: etcdstore.Generation{UID: share.UID, Number: share.Generation}, Groups: all, Locate: h.locate}
 	return nil
 }
 
-func (h *holding) locate(node string, rank int) (*workerapi.Host, error) {
-	name, seat := h.host.Offer.Name, h.host.Seat
+func (h *holding) locate(node string, rank int) (*workerenv.Part, error) {
+	name, seat := h.part.Offer.Name, h.part.Seat
 	switch {
 	case node != "" && node != name:
 		return nil, api.Errorf(api.CodeInvalid, "this is the agent of %s: ask that of %q, or a coordinator", name, node)
 	case rank != workerapi.AnyRank && (rank < seat.First || rank >= seat.First+seat.Ranks):
 		return nil, api.Errorf(api.CodeInvalid, "%s has ranks %d to %d: ask a coordinator for rank %d", name, seat.First, seat.First+seat.Ranks-1, rank)
 	}
-	return h.host, nil
+	return h.part, nil
 }
 
 // receive brings the holdings into line with an inbox. A share that cannot be
@@ -70,14 +72,23 @@ func (n *Node) receive(ctx context.Context, inbox etcdstore.Inbox) error {
 		failures = append(failures, err)
 	}
 
+	// A generation is saved before any worker is told of it, so that a restart cannot take
+	// it back. An end is told at once, so that a slow disk keeps no stale worker running.
+	n.mu.Lock()
+	wasMaster := len(n.masterPorts()) > 0
+	dropped, changed := n.endAndDrop(inbox.Shares)
+	if n.arriving = arrived; changed || len(arrived) > 0 {
+		n.remember()
+	}
+	n.mu.Unlock()
+	if changed {
+		n.changed.Notify()
+	}
+	n.awaitSaved()
+
 	n.mu.Lock()
 	ordered := !slices.Equal(inbox.Orders.Spent, n.inbox.Orders.Spent) || inbox.Orders.Extra != n.inbox.Orders.Extra
-	wasMaster := len(n.masterPorts()) > 0
-	n.inbox = inbox
-	dropped, changed := n.takeIn(arrived)
-	if changed {
-		n.remember() // before any worker is told, so that a restart cannot take a generation back
-	}
+	n.Holdings, n.arriving, n.inbox = n.withArriving(), nil, inbox
 	due := ordered || wasMaster || n.duties().any() || !maps.Equal(n.ahead(), n.status.Ahead)
 	n.mu.Unlock()
 
@@ -91,7 +102,7 @@ func (n *Node) receive(ctx context.Context, inbox etcdstore.Inbox) error {
 	}
 	for _, h := range dropped {
 		n.log.Info("out of a job", "job", h.Share.Job)
-		removeFiles(h.host)
+		removeFiles(h.part)
 	}
 	return errors.Join(failures...)
 }
@@ -109,17 +120,20 @@ func (n *Node) unheld(inbox etcdstore.Inbox) (shares []*model.Share) {
 	return shares
 }
 
-// takeIn adds the new holdings and updates the others from the inbox. n.mu must be held.
-func (n *Node) takeIn(arrived []*holding) (dropped []*holding, changed bool) {
-	for _, h := range arrived {
-		if old := n.Holdings[h.Share.UID]; old != nil {
-			h.Workers = old.Workers
-		}
-		n.Holdings[h.Share.UID] = h
+// withArriving returns the holdings as they will be once the arriving ones are saved. n.mu must be held.
+func (n *Node) withArriving() map[string]*holding {
+	holdings := maps.Clone(n.Holdings)
+	for _, h := range n.arriving {
+		holdings[h.Share.UID] = h
 	}
-	changed = len(arrived) > 0
+	return holdings
+}
+
+// endAndDrop marks the holdings whose generations have ended, and drops those
+// of the jobs that the node is out of. n.mu must be held.
+func (n *Node) endAndDrop(shares map[string]*model.Share) (dropped []*holding, changed bool) {
 	for uid, h := range n.Holdings {
-		switch share := n.inbox.Shares[uid]; {
+		switch share := shares[uid]; {
 		case share == nil || share.Released:
 			delete(n.Holdings, uid)
 			n.see(uid, h.Share.Generation)
@@ -128,7 +142,7 @@ func (n *Node) takeIn(arrived []*holding) (dropped []*holding, changed bool) {
 			h.Share.Ended, changed = true, true
 		}
 	}
-	for uid, share := range n.inbox.Shares {
+	for uid, share := range shares {
 		if share.Released && share.Generation > n.latest(uid) {
 			n.see(uid, share.Generation)
 			changed = true
@@ -144,7 +158,7 @@ func (n *Node) complete(ctx context.Context, share *model.Share) (*holding, erro
 	n.mu.RLock()
 	store, own := n.store, n.offer
 	if held := n.Holdings[share.UID]; held != nil {
-		previous = held.host.Groups
+		previous = held.part.Groups
 	}
 	n.mu.RUnlock()
 
@@ -173,11 +187,11 @@ func (n *Node) complete(ctx context.Context, share *model.Share) (*holding, erro
 		}
 		h.Endpoints = workerenv.Endpoints(plan)
 	}
-	if err := h.prepare(offer, n.ledger, previous); err != nil {
+	if err := h.prepare(offer, previous); err != nil {
 		return nil, err
 	}
 	if framework == api.MindSpore {
-		if err := writeRankTable(h.host, plan); err != nil {
+		if err := writeRankTable(h.part, plan); err != nil {
 			n.log.Error("the file that RANK_TABLE_FILE names could not be written", "job", share.Job, "error", err)
 		}
 	}

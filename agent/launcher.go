@@ -20,7 +20,8 @@ func (n *Node) Take(uid string) ([]api.Assignment, <-chan struct{}) {
 	}
 	n.working = true
 	for localRank := len(h.taken); localRank < h.Share.Seat.Ranks; localRank++ {
-		h.taken = append(h.taken, h.host.Fetch(localRank))
+		h.taken = append(h.taken, h.part.Assignment(localRank))
+		n.Fetched(h.part, localRank)
 	}
 	return slices.Clone(h.taken), changed
 }

@@ -63,6 +63,7 @@ func (n *Node) recall() error {
 	}
 	if data == nil {
 		n.remember()
+		n.awaitSaved()
 		return nil
 	}
 	var version struct{ Format int }
@@ -81,24 +82,46 @@ func (n *Node) recall() error {
 		if err := json.Unmarshal(h.Offer, &offer); err != nil {
 			return fmt.Errorf("reading the state in %s: %w", n.cfg.Dir, err)
 		}
-		if err := h.prepare(&offer, n.ledger, nil); err != nil {
+		if err := h.prepare(&offer, nil); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// remember saves the node's memory. A full disk must not stop a job, so a
+// remember starts saving the node's memory as it is now, and awaitSaved waits for
+// that. The write is made outside n.mu, which workers' requests need, since the
+// folder may be on a slow network disk. A full disk must not stop a job, so a
 // failure is only logged. n.mu must be held for writing.
 func (n *Node) remember() {
 	if n.file == nil {
 		return
 	}
-	data, err := json.Marshal(&n.memory)
-	if err == nil {
-		err = n.file.write(data)
-	}
-	if err != nil {
-		n.log.Error("the agent's state could not be saved; after a restart it will need etcd to answer", "error", err)
+	m := n.memory
+	m.Holdings = n.withArriving()
+	data, err := json.Marshal(&m)
+	previous, saved := n.saved, make(chan struct{})
+	n.saved = saved
+	go func() {
+		defer close(saved)
+		if previous != nil {
+			<-previous
+		}
+		if err == nil {
+			err = n.file.write(data)
+		}
+		if err != nil {
+			n.log.Error("the agent's state could not be saved; after a restart it will need etcd to answer", "error", err)
+		}
+	}()
+}
+
+// awaitSaved returns once every save that has been started has ended. n.mu must not be held.
+func (n *Node) awaitSaved() {
+	n.mu.RLock()
+	saved := n.saved
+	n.mu.RUnlock()
+	if saved != nil {
+		<-saved
 	}
 }

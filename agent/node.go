@@ -44,7 +44,7 @@ type NodeConfig struct {
 type Node struct {
 	cfg     NodeConfig
 	log     *slog.Logger
-	ledger  *workerapi.Ledger
+	fetches *workerapi.Fetches
 	changed await.Broadcast // of the holdings, or of presence
 	// due wakes the reporter.
 	due      chan struct{}
@@ -53,6 +53,8 @@ type Node struct {
 
 	mu sync.RWMutex
 	memory
+	arriving []*holding      // are being saved, and are not among the holdings yet
+	saved    <-chan struct{} // closes when the latest save has ended
 	inbox    etcdstore.Inbox
 	offer    etcdstore.SealedOffer
 	status   model.Status        // as last published
@@ -66,7 +68,7 @@ type Node struct {
 // last ran. Its background work ends with ctx.
 func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
 	n := &Node{cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1)}
-	n.ledger = workerapi.NewLedger(ctx, func(ctx context.Context, g etcdstore.Generation, node string, localRanks []int) error {
+	n.fetches = workerapi.NewFetches(ctx, n.log, func(ctx context.Context, g etcdstore.Generation, node string, localRanks []int) error {
 		store, err := n.connected()
 		if err != nil {
 			return err

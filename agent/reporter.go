@@ -32,6 +32,9 @@ type reporter struct {
 	reading  probe.Report
 	health   health
 	ports    portPool
+	// inherited are the faults that earlier agents of the machine found, and
+	// stored those of this one's own that the store is known to have.
+	inherited, stored map[string]string
 }
 
 func newReporter(n *Node, template model.Offer) *reporter {
@@ -43,22 +46,32 @@ func newReporter(n *Node, template model.Offer) *reporter {
 }
 
 // introduce returns the report to register with.
-func (r *reporter) introduce(ctx context.Context) etcdstore.Report {
+func (r *reporter) introduce(ctx context.Context) (etcdstore.Report, error) {
 	if r.sealed.Offer == nil {
+		if err := r.inherit(ctx); err != nil {
+			return etcdstore.Report{}, err
+		}
 		r.probe(ctx, true)
 	}
-	return r.report(duties{})
+	return r.report(duties{}), nil
 }
 
+// rename gives a launcher a name with a suffix.
 func (r *reporter) rename(name string) {
-	r.template.Name = name
+	launcher := *r.template.Launcher
+	launcher.Machine = r.template.Machine()
+	r.template.Name, r.template.Launcher = name, &launcher
 	r.seal()
 }
 
 // run reports until ctx ends or the registration has lapsed.
 func (r *reporter) run(ctx context.Context, presence *etcdstore.Presence) error {
+	if err := r.resumeFaults(ctx); err != nil {
+		return err
+	}
 	next := time.NewTimer(probeInterval)
 	defer next.Stop()
+	var lastCause string
 	for {
 		routine := false
 		select {
@@ -74,6 +87,12 @@ func (r *reporter) run(ctx context.Context, presence *etcdstore.Presence) error 
 		if errors.Is(err, etcdstore.ErrNotRegistered) {
 			return err
 		}
+		if err == nil {
+			lastCause = ""
+		} else if err.Error() != lastCause && ctx.Err() == nil {
+			lastCause = err.Error()
+			r.log.Warn("publishing the node's status failed; trying again", "error", err)
+		}
 		if err != nil || r.health.unsettled() || r.ports.short {
 			next.Reset(unsettledInterval)
 		} else if routine {
@@ -88,6 +107,7 @@ func (r *reporter) round(ctx context.Context, presence *etcdstore.Presence, rout
 	r.mu.RUnlock()
 	if d.clear != 0 {
 		r.cfg.Prober.SetFaults(nil)
+		r.inherited = nil
 	}
 	if d.any() {
 		d = r.probeFor(ctx, d)
@@ -96,7 +116,7 @@ func (r *reporter) round(ctx context.Context, presence *etcdstore.Presence, rout
 	}
 
 	report := r.report(d)
-	if !d.any() && report.Offer.Hash == offer && sameNews(report.Status, status) {
+	if !d.any() && report.Offer.Hash == offer && sameNews(report.Status, status) && maps.Equal(report.Faults, r.stored) {
 		return nil
 	}
 	if err := presence.Publish(ctx, report); err != nil {
@@ -106,6 +126,7 @@ func (r *reporter) round(ctx context.Context, presence *etcdstore.Presence, rout
 		return err
 	}
 	r.published(report)
+	r.stored = report.Faults
 	return nil
 }
 
@@ -173,7 +194,7 @@ func (r *reporter) seal() {
 // claimed returns the identities of the devices in the node's holdings. n.mu must be held.
 func (n *Node) claimed() (identities []string) {
 	for _, h := range n.Holdings {
-		for _, d := range h.Share.Seat.DevicesIn(h.host.Offer) {
+		for _, d := range h.Share.Seat.DevicesIn(h.part.Offer) {
 			identities = append(identities, d.Identity(n.BootID))
 		}
 	}
@@ -185,7 +206,7 @@ func (r *reporter) report(d duties) etcdstore.Report {
 	orders, masters, ranks, ahead := r.inbox.Orders, r.masterPorts(), r.rankPorts(), r.ahead()
 	r.mu.RUnlock()
 	return etcdstore.Report{
-		Offer: r.sealed, Released: d.released, Cleared: d.clear,
+		Offer: r.sealed, Released: d.released, Cleared: d.clear, Faults: r.ownFaults(),
 		Status: model.Status{
 			Offer: r.sealed.Hash, Conditions: r.health.conditions(r.reading.Devices, r.template.BootID),
 			Notes: r.reading.Notes, Blind: r.reading.Failure(),

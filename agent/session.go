@@ -137,7 +137,10 @@ func (n *Node) adopt(cluster api.Cluster, store *etcdstore.Store) {
 
 func (s *sessions) register(ctx context.Context, cluster api.Cluster, store *etcdstore.Store) (*etcdstore.Presence, *etcdstore.Subscription, error) {
 	for suffix := 2; ; suffix++ {
-		report := s.reporter.introduce(ctx)
+		report, err := s.reporter.introduce(ctx)
+		if err != nil {
+			return nil, nil, err
+		}
 		presence, inbox, err := store.Register(ctx, etcdstore.Registration{
 			StoreID: cluster.StoreID, Instance: s.Instance, TTL: time.Duration(cluster.FailureTimeout),
 			Offer: report.Offer, Status: report.Status,

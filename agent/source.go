@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/workerapi"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
 const (
@@ -94,16 +96,19 @@ func (n *Node) find(ref api.JobRef) *holding {
 // Changed implements workerapi.Source.
 func (n *Node) Changed(string) <-chan struct{} { return n.changed.Next() }
 
-// Claim implements workerapi.Source. Only an id's first request needs the store.
-func (n *Node) Claim(ctx context.Context, host *workerapi.Host, id string) (int, error) {
+// Fetched implements workerapi.Source.
+func (n *Node) Fetched(part *workerenv.Part, localRank int) { n.fetches.Note(part, localRank) }
+
+// LocalRank implements workerapi.Source. Only an id's first request in a generation needs the store.
+func (n *Node) LocalRank(ctx context.Context, g etcdstore.Generation, seat model.Seat, id string) (localRank int, err error) {
+	var known bool
 	n.mu.RLock()
-	var localRank int
-	h, known := n.Holdings[host.UID]
-	if known {
+	h := n.Holdings[g.UID]
+	if h != nil && h.Share.Generation == g.Number {
 		localRank, known = h.Workers[id]
 	}
 	n.mu.RUnlock()
-	if known && localRank < host.Seat.Ranks {
+	if known && localRank < seat.Ranks {
 		return localRank, nil
 	}
 
@@ -111,12 +116,13 @@ func (n *Node) Claim(ctx context.Context, host *workerapi.Host, id string) (int,
 	if err != nil {
 		return 0, err
 	}
-	if localRank, err = store.Claim(ctx, host.Key(), host.Seat, id); err != nil {
+	if localRank, err = store.LocalRank(ctx, g, seat, id); err != nil {
 		return 0, err
 	}
+	defer n.awaitSaved()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if h := n.Holdings[host.UID]; h != nil {
+	if h := n.Holdings[g.UID]; h != nil && h.Share.Generation == g.Number {
 		if h.Workers == nil {
 			h.Workers = map[string]int{}
 		}
@@ -124,6 +130,23 @@ func (n *Node) Claim(ctx context.Context, host *workerapi.Host, id string) (int,
 		n.remember()
 	}
 	return localRank, nil
+}
+
+// Identify implements workerapi.Source. It needs no store for a name's first job, if that has ranks here.
+func (n *Node) Identify(ctx context.Context, job string) (uid string, err error) {
+	n.mu.RLock()
+	if h := n.find(api.JobRef{Name: job}); h != nil && h.Share.First {
+		uid = h.Share.UID
+	}
+	n.mu.RUnlock()
+	if uid != "" {
+		return uid, nil
+	}
+	store, err := n.connected()
+	if err != nil {
+		return "", err
+	}
+	return store.Identify(ctx, job)
 }
 
 // Exit implements workerapi.Source.
@@ -153,6 +176,7 @@ func (n *Node) Exit(ctx context.Context, ref api.JobRef, exit api.Exit) error {
 		}
 		n.mu.Unlock()
 		n.changed.Notify()
+		n.awaitSaved()
 	}
 	return err
 }

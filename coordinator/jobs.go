@@ -50,6 +50,7 @@ func (s *Server) getJob(w http.ResponseWriter, r *http.Request) error {
 		if status, refusal = describeJob(state, ref); refusal == nil && wait == 0 {
 			if view, _ = s.view(state, ref); view != nil {
 				status.Unfetched = hostlist.Ranges(unfetched(state.Runs[status.UID]))
+				status.Unprotected = hostlist.Compress(unprotected(state, status.UID))
 			}
 		}
 		return refusal != nil || status.Revision > int64(revision)
@@ -83,6 +84,17 @@ func unfetched(run *model.Run) (ranks []int) {
 		}
 	}
 	return ranks
+}
+
+// unprotected lists the members of a job that have never reached their peers.
+func unprotected(state *model.State, uid string) (names []string) {
+	for _, seat := range state.Plan(uid).Seats {
+		if n := state.Nodes[seat.Node]; n != nil && n.Status != nil && slices.Contains(n.Status.Unprotected, uid) {
+			names = append(names, model.NodeName(seat.Node))
+		}
+	}
+	slices.SortFunc(names, hostlist.Compare)
+	return names
 }
 
 // requestedView returns the latest plan of the job that a request names.
@@ -134,6 +146,9 @@ func (s *Server) restartJob(w http.ResponseWriter, r *http.Request) error {
 	q := httpserve.ParseQuery(r, "uid", "generation")
 	generation, given := q.Int("generation")
 	ref, err := workerapi.JobRef(r, q)
+	if err == nil && given && ref.UID == "" {
+		ref.UID, err = s.store.Identify(r.Context(), ref.Name)
+	}
 	if err != nil {
 		return err
 	}

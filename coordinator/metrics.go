@@ -10,8 +10,8 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// scrapePatience is how long a scrape waits for etcd: well inside Prometheus's own timeout.
-const scrapePatience = 2 * time.Second
+// scrapeTimeout is how long a scrape waits for etcd: well inside Prometheus's own timeout.
+const scrapeTimeout = 2 * time.Second
 
 // No label names a node, so a scrape's size depends on the number of jobs alone.
 var (
@@ -33,7 +33,7 @@ var (
 )
 
 func (s *Server) scrape(report httpserve.Report) {
-	ctx, cancel := context.WithTimeout(context.Background(), scrapePatience)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	var leading bool
 	err := s.read(ctx, func(state *model.State) error {
@@ -52,18 +52,23 @@ func reportNodes(report httpserve.Report, state *model.State) {
 	devices := map[device.Health]int{device.Free: 0, device.Busy: 0, device.Failed: 0}
 	drained := 0
 	for _, n := range state.Nodes {
-		offer := state.Offer(n)
-		if offer == nil || n.Status.Left {
+		offer := listedOffer(state, n)
+		if offer == nil {
 			continue
 		}
 		nodes[nodeState(n)]++
-		if n.Drained {
+		if state.Drained(n) {
 			drained++
 		}
 		if nodeState(n) != api.Lost {
 			for position := range offer.Devices {
 				devices[n.Status.Condition(position).Health]++
 			}
+		}
+	}
+	for _, node := range vacantNames(state) {
+		if node.Drained {
+			drained++
 		}
 	}
 	for state, count := range nodes {

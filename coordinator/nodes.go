@@ -2,7 +2,7 @@ package coordinator
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"net/http"
 	"slices"
 	"time"
@@ -23,10 +23,11 @@ func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
 	err := s.read(r.Context(), func(state *model.State) error {
 		claims := planner.NewClaims(state)
 		for _, n := range state.Nodes {
-			if offer := state.Offer(n); offer != nil && !n.Status.Left {
-				nodes = append(nodes, s.describeNode(n, offer, claims))
+			if listedOffer(state, n) != nil {
+				nodes = append(nodes, s.describeNode(state, n, claims))
 			}
 		}
+		nodes = append(nodes, vacantNames(state)...)
 		return nil
 	})
 	if err != nil {
@@ -38,10 +39,11 @@ func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
 	return httpserve.WriteJSON(w, http.StatusOK, map[string][]api.Node{"nodes": nodes})
 }
 
-func (s *Server) describeNode(n *model.Node, offer *model.Offer, claims *planner.Claims) api.Node {
+func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner.Claims) api.Node {
+	offer := state.Offer(n)
 	node := api.Node{
 		Name: offer.Name, State: nodeState(n), Reason: n.Verdict.Reason, Address: offer.Address, BootID: offer.BootID, Version: offer.Version,
-		Drained: n.Drained, HeldOut: n.Verdict.HeldUntil.After(time.Now()), LeaseOnly: n.Verdict.LeaseOnly || offer.Gossip == "",
+		Drained: state.Drained(n), HeldOut: n.Verdict.HeldUntil.After(time.Now()), LeaseOnly: n.Verdict.LeaseOnly || offer.Gossip == "",
 		Cores: offer.Cores, Prefer: offer.Prefer, ProbeFailure: n.Status.Blind, Notes: n.Status.Notes, Labels: offer.Labels,
 		Topology: s.cfg.planning.Place(offer), NVLinkDomain: offer.NVLink, Devices: make([]api.NodeDevice, len(offer.Devices)),
 	}
@@ -79,35 +81,42 @@ func nodeState(n *model.Node) api.NodeState {
 	return api.Detached
 }
 
-// changeDrain applies a change to the daemons and launchers that a request's hostlist names.
-func (s *Server) changeDrain(change func(ctx context.Context, nodes []string) error) httpserve.Handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		if err := httpserve.ParseQuery(r).Err(); err != nil {
-			return err
-		}
-		names, err := hostlist.Parse(r.PathValue("node"))
-		if err != nil {
-			return api.Errorf(api.CodeInvalid, "%v", err)
-		}
-		var ids []string
-		found := map[string]bool{}
-		err = s.read(r.Context(), func(state *model.State) error {
-			for id := range state.Nodes {
-				if name := model.NodeName(id); names.Contains(name) {
-					ids, found[name] = append(ids, id), true
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		if unknown := slices.DeleteFunc(slices.Clone(names.Names()), func(name string) bool { return found[name] }); len(unknown) > 0 {
-			return api.Errorf(api.CodeNotFound, "there is no node %s", hostlist.Brief(unknown))
-		}
-		if err := change(r.Context(), ids); err != nil {
-			return err
-		}
-		return httpserve.WriteJSON(w, http.StatusOK, struct{}{})
+// vacantNames describes the names that have a drain or faults on record but no
+// agent, which an operator must be able to find in order to undrain them.
+func vacantNames(state *model.State) (nodes []api.Node) {
+	vacant := map[string]bool{}
+	for name := range state.Faults {
+		vacant[name] = true
 	}
+	for id, n := range state.Nodes {
+		if n.Drained && id == model.NodeName(id) {
+			vacant[id] = true
+		}
+	}
+	for id, n := range state.Nodes {
+		if listedOffer(state, n) != nil {
+			delete(vacant, model.NodeName(id))
+		}
+	}
+	for name := range vacant {
+		node := api.Node{Name: name, State: api.Lost, Reason: "no agent is running under this name", Devices: []api.NodeDevice{}}
+		node.Drained = state.Nodes[name] != nil && state.Nodes[name].Drained
+		for _, faults := range state.Faults[name] {
+			for identity, reason := range faults.Devices {
+				node.Notes = append(node.Notes, fmt.Sprintf("device %s failed: %s", identity, reason))
+			}
+		}
+		slices.Sort(node.Notes)
+		node.Notes = slices.Compact(node.Notes)
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
+// listedOffer returns a node's offer, or nil if it has none or is a launcher that has left.
+func listedOffer(state *model.State, n *model.Node) *model.Offer {
+	if n.Status == nil || n.Status.Left {
+		return nil
+	}
+	return state.Offer(n)
 }

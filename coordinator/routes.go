@@ -31,8 +31,8 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("DELETE /v1/jobs/{job}", trust.Admin, s.deleteJob)
 
 	mux.Handle("GET /v1/nodes", trust.Reader, s.listNodes)
-	mux.Handle("PUT /v1/nodes/{node}/drain", trust.Admin, s.changeDrain(s.store.Drain))
-	mux.Handle("DELETE /v1/nodes/{node}/drain", trust.Admin, s.changeDrain(s.store.Undrain))
+	mux.Handle("PUT /v1/nodes/{node}/drain", trust.Admin, s.drain)
+	mux.Handle("DELETE /v1/nodes/{node}/drain", trust.Admin, s.undrain)
 	mux.Handle("GET /v1/events", trust.Reader, s.listEvents)
 	mux.Handle("GET /v1/cluster", trust.Reader, s.getCluster)
 

@@ -7,6 +7,7 @@ import (
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/workerapi"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
 // source answers the workers' routes for any node. It implements workerapi.Source.
@@ -29,7 +30,7 @@ func (s source) Current(ctx context.Context, ref api.JobRef) (*workerapi.Generat
 	if err != nil {
 		return nil, err
 	}
-	locate := func(node string, rank int) (*workerapi.Host, error) {
+	locate := func(node string, rank int) (*workerenv.Part, error) {
 		id := node
 		if job.Launched {
 			id = model.LauncherID(node, job.UID)
@@ -45,7 +46,7 @@ func (s source) Current(ctx context.Context, ref api.JobRef) (*workerapi.Generat
 		case rank != workerapi.AnyRank && v.plan.Holder(rank) != nodeRank:
 			return nil, api.Errorf(api.CodeInvalid, "rank %d is not on %s", rank, node)
 		}
-		return workerapi.NewHost(v.part(nodeRank), s.ledger), nil
+		return new(v.part(nodeRank)), nil
 	}
 	return &workerapi.Generation{
 		Generation: etcdstore.Generation{UID: job.UID, Number: head.Generation}, Groups: v.groups, Locate: locate,
@@ -54,8 +55,14 @@ func (s source) Current(ctx context.Context, ref api.JobRef) (*workerapi.Generat
 
 func (s source) Changed(job string) <-chan struct{} { return s.mirror.JobChanged(job) }
 
-func (s source) Claim(ctx context.Context, host *workerapi.Host, id string) (int, error) {
-	return s.store.Claim(ctx, host.Key(), host.Seat, id)
+func (s source) Fetched(part *workerenv.Part, localRank int) { s.ledger.Note(part, localRank) }
+
+func (s source) LocalRank(ctx context.Context, g etcdstore.Generation, seat model.Seat, id string) (int, error) {
+	return s.store.LocalRank(ctx, g, seat, id)
+}
+
+func (s source) Identify(ctx context.Context, job string) (string, error) {
+	return s.store.Identify(ctx, job)
 }
 
 func (s source) Exit(ctx context.Context, ref api.JobRef, exit api.Exit) error {

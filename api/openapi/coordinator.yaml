@@ -118,7 +118,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/job'
         - $ref: '#/components/parameters/uid'
-        - {name: generation, in: query, schema: {type: integer, minimum: 0}, description: "The generation to end, by default the current one. If it has passed, nothing happens"}
+        - {name: generation, in: query, schema: {type: integer, minimum: 0}, description: "The generation to end, by default the current one. If it has passed, nothing happens. If an earlier job has had the name, it needs uid"}
       responses:
         '200': {$ref: '#/components/responses/Done'}
         '400': {$ref: '#/components/responses/Invalid'}
@@ -208,7 +208,9 @@ paths:
     put:
       operationId: drainNode
       summary: Move nodes' ranks elsewhere and keep new ones off them
-      description: Up to 120 nodes are drained in one write, which costs a job one generation.
+      description: >-
+        A drain holds for every daemon and launcher of the name, also for those started later.
+        Up to 120 nodes are drained in one write, which costs a job one generation.
       x-role: admin
       parameters:
         - $ref: '#/components/parameters/nodeName'

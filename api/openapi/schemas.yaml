@@ -264,6 +264,7 @@ components:
         nvlink_domain: {type: string}
 
     Node:
+      description: A name that has a drain or device faults on record, but no agent, is listed as lost, with no address and no devices.
       type: object
       required: [name, state, address, boot_id, version, cores, devices]
       properties:

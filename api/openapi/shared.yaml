@@ -27,7 +27,9 @@ paths:
     put:
       operationId: claimAssignment
       summary: The assignment of a worker that knows no local rank
-      description: A new id is given a free local rank, and keeps it.
+      description: >-
+        An id keeps its local rank. A new id is given one that no id has had,
+        or else that of an id which has not asked in the current generation.
       x-role: worker
       parameters:
         - $ref: '#/components/parameters/job'
@@ -78,6 +80,7 @@ paths:
       summary: Report a worker's end
       description: >-
         Of a generation's failures, the one with the earliest time is blamed.
+        Without uid, a report is refused with 409 if an earlier job has had the name.
         Repeating a report, or reporting on a generation that has passed, changes nothing.
       x-role: worker
       parameters:

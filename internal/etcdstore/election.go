@@ -9,8 +9,8 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
-// ErrDeposed means that a term is over: another has begun, or its lease has expired.
-var ErrDeposed = errors.New("this coordinator is no longer the leader")
+// errDeposed means that a term is over: another has begun, or its lease has expired.
+var errDeposed = errors.New("this coordinator is no longer the leader")
 
 // Candidate is a coordinator that is known to the others and may lead.
 type Candidate struct {
@@ -46,7 +46,7 @@ func (s *Store) Stand(ctx context.Context, c Candidate, lead func(context.Contex
 	if err == nil {
 		go func() {
 			if s.awaitChange(ctx, s.keys.leader(), term.fence) == nil {
-				cancel(ErrDeposed)
+				cancel(errDeposed)
 			}
 		}()
 		err = lead(ctx, term)

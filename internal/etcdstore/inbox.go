@@ -43,9 +43,9 @@ func (p *Presence) Subscribe(ctx context.Context) (*Subscription, error) {
 func (p *Presence) subscribe(ctx context.Context, commit func(read clientv3.Op) (*clientv3.TxnResponse, error)) (*Subscription, error) {
 	s := &Subscription{Inbox: Inbox{Shares: map[string]*model.Share{}}, prefix: p.store.keys.inbox(p.node)}
 	ctx, s.Close = context.WithCancel(clientv3.WithRequireLeader(ctx))
-	patience := time.AfterFunc(p.store.timeout, s.Close)
+	limit := time.AfterFunc(p.store.timeout, s.Close)
 	s.changes = p.store.client.Watch(ctx, s.prefix, clientv3.WithPrefix()) // returns once etcd has the watch
-	if !patience.Stop() {
+	if !limit.Stop() {
 		return nil, unavailable(context.DeadlineExceeded)
 	}
 

@@ -15,15 +15,18 @@ const Format = 1
 //	coordinators/NAME                leased
 //	offers/HASH, nodes/ID            by the agent
 //	alive/ID                         by the agent, leased
-//	drains/ID, inbox/ID/clear        by the API
+//	faults/NAME/INSTANCE             by the agent; deleted by an undrain, or after a reboot
+//	drains/NAME                      by the API; format 1 also allows a launcher's ID
+//	undrains/ID, inbox/ID/clear      by the API
 //	verdicts/ID, inbox/ID/ports      by the leader
 //	inbox/ID/job/UID                 a share: written by the leader, deleted by the agent
-//	jobs/NAME                        by the API
+//	jobs/NAME, names/PART            by the API
 //	heads/NAME, events/SEQUENCE      by the leader
 //	runs/UID/plan/GENERATION/CHUNK   by the leader
 //	runs/UID/generation              by the leader; fences the workers' writes below
 //	runs/UID/now/{stop,done/RANK,fetched/ID}   cleared by each generation
-//	runs/UID/workers/ID              the ids that have claimed local ranks
+//	runs/UID/ids/ID                  the node's worker ids
+//	runs/UID/workers/ID              the same without their generations; only read
 type keys string
 
 func (k keys) format() string                 { return string(k) + "format" }
@@ -35,12 +38,17 @@ func (k keys) offer(hash string) string      { return string(k) + "offers/" + ha
 func (k keys) status(node string) string     { return string(k) + "nodes/" + node }
 func (k keys) alive(node string) string      { return string(k) + "alive/" + node }
 func (k keys) drain(node string) string      { return string(k) + "drains/" + node }
+func (k keys) undrain(node string) string    { return string(k) + "undrains/" + node }
 func (k keys) verdict(node string) string    { return string(k) + "verdicts/" + node }
 func (k keys) inbox(node string) string      { return string(k) + "inbox/" + node + "/" }
 func (k keys) clear(node string) string      { return k.inbox(node) + "clear" }
 func (k keys) orders(node string) string     { return k.inbox(node) + "ports" }
 func (k keys) share(node, uid string) string { return k.inbox(node) + "job/" + uid }
 
+func (k keys) allFaults() string            { return string(k) + "faults/" }
+func (k keys) faults(machine string) string { return k.allFaults() + machine + "/" }
+
+func (k keys) names(part byte) string      { return fmt.Sprintf("%snames/%02x", k, part) }
 func (k keys) job(name string) string      { return string(k) + "jobs/" + name }
 func (k keys) head(name string) string     { return string(k) + "heads/" + name }
 func (k keys) event(sequence int64) string { return fmt.Sprintf("%sevents/%020d", k, sequence) }
@@ -51,6 +59,7 @@ func (k keys) now(uid string) string            { return k.run(uid) + "now/" }
 func (k keys) stop(uid string) string           { return k.now(uid) + "stop" }
 func (k keys) done(uid string, rank int) string { return k.now(uid) + "done/" + strconv.Itoa(rank) }
 func (k keys) fetched(uid, node string) string  { return k.now(uid) + "fetched/" + node }
+func (k keys) ids(uid, node string) string      { return k.run(uid) + "ids/" + node }
 func (k keys) workers(uid, node string) string  { return k.run(uid) + "workers/" + node }
 
 func (k keys) plan(uid string, generation int64) string {

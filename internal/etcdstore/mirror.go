@@ -93,7 +93,7 @@ func (m *Mirror) Reach(ctx context.Context, revision int64) error {
 }
 
 func (m *Mirror) until(ctx context.Context, reached func(*model.State) bool) error {
-	for patience := progressAfter; ; {
+	for pause := progressAfter; ; {
 		changed := m.Changed()
 		m.mu.RLock()
 		done, session := reached(m.state), m.session
@@ -103,8 +103,8 @@ func (m *Mirror) until(ctx context.Context, reached func(*model.State) bool) err
 		}
 		select {
 		case <-changed:
-		case <-time.After(patience):
-			if patience = min(2*patience, time.Second); session != nil {
+		case <-time.After(pause):
+			if pause = min(2*pause, time.Second); session != nil {
 				session.askProgress()
 			}
 		case <-ctx.Done():

@@ -101,12 +101,14 @@ type Report struct {
 	Released []*model.Share
 	// Cleared is the Inbox.Clear that the status has obeyed, or 0.
 	Cleared int64
+	// Faults are those that the agent has found by itself, by device identity.
+	Faults map[string]string
 }
 
 // Publish writes a report in one transaction. It is not safe for concurrent use.
 func (p *Presence) Publish(ctx context.Context, r Report) error {
 	k := p.store.keys
-	ops := then(put(k.status(p.node), r.Status))
+	ops := then(put(k.status(p.node), r.Status), p.recordFaults(r))
 	if r.Offer.Hash != p.offer {
 		ops = append(ops, clientv3.OpPut(k.offer(r.Offer.Hash), r.Offer.JSON))
 	}
@@ -126,6 +128,9 @@ func (p *Presence) Publish(ctx context.Context, r Report) error {
 		return ErrNotRegistered
 	}
 	p.offer = r.Offer.Hash
+	if len(r.Faults) > 0 {
+		_ = p.store.trimFaults(ctx, faultsKept) // the report has landed, and the next with a fault trims again
+	}
 	return nil
 }
 

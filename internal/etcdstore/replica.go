@@ -44,8 +44,10 @@ func (r *replica) apply(key string, kv *mvccpb.KeyValue) error {
 		}
 	case "offers":
 		return store(r.Offers, name, kv, shareStrings)
-	case "nodes", "alive", "drains", "verdicts", "inbox":
+	case "nodes", "alive", "drains", "undrains", "verdicts", "inbox":
 		return r.applyToNode(kind, name, kv)
+	case "faults":
+		return r.applyFaults(name, kv)
 	case "jobs":
 		r.touched = append(r.touched, name)
 		return store(r.Jobs, name, kv, func(job *model.Job) { job.Revision = kv.ModRevision })
@@ -94,6 +96,8 @@ func (r *replica) applyToNode(kind, path string, kv *mvccpb.KeyValue) (err error
 		node.Alive, node.Registration = kv != nil, cmp.Or(kv.GetModRevision(), node.Registration)
 	case "drains":
 		node.Drained = kv != nil
+	case "undrains":
+		node.Undrained = kv.GetModRevision()
 	case "verdicts":
 		err = assign(&node.Verdict, kv)
 	case "inbox":
@@ -106,6 +110,18 @@ func (r *replica) applyToNode(kind, path string, kv *mvccpb.KeyValue) (err error
 	}
 	if kv == nil && node.Status == nil && !node.Alive && !node.Drained && len(node.Shares) == 0 {
 		delete(r.Nodes, id)
+	}
+	return err
+}
+
+func (r *replica) applyFaults(path string, kv *mvccpb.KeyValue) error {
+	machine, instance, _ := strings.Cut(path, "/")
+	if r.Faults[machine] == nil {
+		r.Faults[machine] = map[string]*model.Faults{}
+	}
+	err := store(r.Faults[machine], instance, kv, func(*model.Faults) {})
+	if len(r.Faults[machine]) == 0 {
+		delete(r.Faults, machine)
 	}
 	return err
 }

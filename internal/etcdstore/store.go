@@ -11,7 +11,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	mathrand "math/rand/v2"
 	"strconv"
 	"strings"
 	"time"
@@ -131,15 +130,14 @@ func (s *Store) txn(ctx context.Context, conditions []clientv3.Cmp, success []cl
 }
 
 // call repeats a request that etcd has had no room to queue, and so has certainly not carried out.
-func call[T any](ctx context.Context, timeout time.Duration, request func(context.Context) (T, error)) (T, error) {
+func call[T any](ctx context.Context, timeout time.Duration, request func(context.Context) (T, error)) (resp T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		resp, err := request(ctx)
-		if !errors.Is(err, rpctypes.ErrTooManyRequests) || !await.Sleep(ctx, pause/2+mathrand.N(pause)) {
-			return resp, unavailable(err)
-		}
-	}
+	err = await.Gently.Until(ctx, func() (err error) {
+		resp, err = request(ctx)
+		return err
+	}, func(err error) bool { return errors.Is(err, rpctypes.ErrTooManyRequests) })
+	return resp, unavailable(err)
 }
 
 // read gets some keys at one revision. A key that is missing gives nil.

@@ -135,7 +135,7 @@ func TestADeposedLeaderCommitsNothing(t *testing.T) {
 		{Expired: []*model.Job{job}},
 	} {
 		before := f.state().Revision
-		if _, err := deposed.Commit(t.Context(), changes); !errors.Is(err, ErrDeposed) || f.state().Revision != before {
+		if _, err := deposed.Commit(t.Context(), changes); !errors.Is(err, errDeposed) || f.state().Revision != before {
 			t.Errorf("%+v: got %v, and the revision went from %d to %d", changes, err, before, f.state().Revision)
 		}
 	}
@@ -189,7 +189,7 @@ func TestAPlanThatNoHeadNamesIsNotSeen(t *testing.T) {
 	}
 }
 
-func TestConcurrentClaimsGetDistinctRanks(t *testing.T) {
+func TestConcurrentIDsGetDistinctRanks(t *testing.T) {
 	f := newFixture(t)
 	job := f.submit("j")
 	f.commit(f.lead("x"), f.next(job, 1))
@@ -198,7 +198,7 @@ func TestConcurrentClaimsGetDistinctRanks(t *testing.T) {
 	owners := make([]string, seat.Ranks)
 	for _, id := range []string{"a", "b/c", "d", "e"} {
 		claims.Go(func() {
-			localRank, err := f.Claim(t.Context(), g, seat, id)
+			localRank, err := f.LocalRank(t.Context(), g, seat, id)
 			if owners[localRank] = id; err != nil {
 				t.Error(err)
 			}
@@ -206,11 +206,11 @@ func TestConcurrentClaimsGetDistinctRanks(t *testing.T) {
 	}
 	claims.Wait()
 	for want, id := range owners {
-		if got, err := f.Claim(t.Context(), g, seat, id); got != want || err != nil {
+		if got, err := f.LocalRank(t.Context(), g, seat, id); got != want || err != nil {
 			t.Errorf("%q has %d, %v, and had %d", id, got, err, want)
 		}
 	}
-	if _, err := f.Claim(t.Context(), g, seat, "late"); api.CodeOf(err) != api.CodeConflict {
+	if _, err := f.LocalRank(t.Context(), g, seat, "late"); api.CodeOf(err) != api.CodeConflict {
 		t.Errorf("a fifth id got %v", err)
 	}
 }

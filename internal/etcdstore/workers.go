@@ -1,6 +1,7 @@
 package etcdstore
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -74,38 +75,60 @@ func (s *Store) Restart(ctx context.Context, g Generation) error {
 
 // MarkFetched adds to the local ranks of a node that have had their assignments.
 func (s *Store) MarkFetched(ctx context.Context, g Generation, node string, localRanks []int) error {
-	_, err := update(ctx, s, g, s.keys.fetched(g.UID, node), func(f *model.Fetched) bool {
+	_, err := update(ctx, s, g, s.keys.fetched(g.UID, node), func(f *model.Fetched) (bool, error) {
 		before := len(f.LocalRanks)
 		f.LocalRanks = slices.Compact(slices.Sorted(slices.Values(append(f.LocalRanks, localRanks...))))
-		return len(f.LocalRanks) > before
+		return len(f.LocalRanks) > before, nil
 	})
 	return err
 }
 
-// Claim gives a worker's id the first free one of a node's local ranks, or the
-// one that it has already.
-func (s *Store) Claim(ctx context.Context, g Generation, seat model.Seat, id string) (localRank int, err error) {
-	current, err := update(ctx, s, g, s.keys.workers(g.UID, seat.Node), func(ids *[]string) bool {
-		if localRank = slices.Index(*ids, id); localRank >= 0 {
-			return false
+// LocalRank gives a worker's id one of a seat's local ranks, as model.WorkerIDs.Place does.
+func (s *Store) LocalRank(ctx context.Context, g Generation, seat model.Seat, id string) (localRank int, err error) {
+	current, err := update(ctx, s, g, s.keys.ids(g.UID, seat.Node), func(ids *model.WorkerIDs) (changed bool, err error) {
+		stored := *ids
+		if stored == nil {
+			if *ids, err = s.undatedIDs(ctx, g, seat.Node); err != nil {
+				return false, err
+			}
 		}
-		localRank, *ids = len(*ids), append(*ids, id)
-		return localRank < seat.Ranks
+		localRank, *ids = ids.Place(id, g.Number, seat.Ranks)
+		return !slices.Equal(*ids, stored), nil
 	})
 	switch {
 	case err != nil:
 		return 0, err
 	case !current:
 		return 0, api.Errorf(api.CodeWaiting, "generation %d has just ended", g.Number)
-	case localRank >= seat.Ranks:
-		return 0, api.Errorf(api.CodeConflict, "all %d local ranks on %s belong to other worker ids", seat.Ranks, model.NodeName(seat.Node))
+	case localRank < 0:
+		return 0, api.Errorf(api.CodeConflict, "all %d local ranks on %s belong to other worker ids in generation %d: "+
+			"if one of those workers is gone, report its exit or restart the job, and ask again", seat.Ranks, model.NodeName(seat.Node), g.Number)
 	}
 	return localRank, nil
 }
 
+// undatedIDs reads a node's worker ids from a record that has no generations.
+// An id whose rank has been fetched in the current generation belongs to that one.
+func (s *Store) undatedIDs(ctx context.Context, g Generation, node string) (ids model.WorkerIDs, err error) {
+	kvs, err := s.read(ctx, s.keys.workers(g.UID, node), s.keys.fetched(g.UID, node))
+	if err != nil {
+		return nil, err
+	}
+	var undated []string
+	var fetched model.Fetched
+	err = cmp.Or(assign(&undated, kvs[0]), assign(&fetched, kvs[1]))
+	for localRank, id := range undated {
+		ids = append(ids, model.WorkerID{ID: id})
+		if slices.Contains(fetched.LocalRanks, localRank) {
+			ids[localRank].Generation = g.Number
+		}
+	}
+	return ids, err
+}
+
 // update changes a record of a generation, reading it again whenever another
 // writer gets there first. It returns whether the generation is still current.
-func update[T any](ctx context.Context, s *Store, g Generation, key string, change func(*T) (changed bool)) (bool, error) {
+func update[T any](ctx context.Context, s *Store, g Generation, key string, change func(*T) (changed bool, err error)) (bool, error) {
 	for {
 		resp, err := s.txn(ctx, when(s.current(g)), then(clientv3.OpGet(key)))
 		if err != nil || !resp.Succeeded {
@@ -113,7 +136,10 @@ func update[T any](ctx context.Context, s *Store, g Generation, key string, chan
 		}
 		var record T
 		kv := got(resp, 0)
-		if err := assign(&record, kv); err != nil || !change(&record) {
+		if err := assign(&record, kv); err != nil {
+			return true, err
+		}
+		if changed, err := change(&record); err != nil || !changed {
 			return true, err
 		}
 		resp, err = s.txn(ctx, when(s.current(g), unchanged(key, kv.GetModRevision())), then(put(key, record)))

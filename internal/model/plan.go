@@ -106,6 +106,8 @@ func TermsOf(spec *api.JobSpec) *Terms {
 type Share struct {
 	Job string `json:"job"`
 	UID string `json:"uid"`
+	// First is set if no earlier job is known to have had the name. See etcdstore.Store.Identify.
+	First bool `json:"first,omitempty"`
 	Outline
 	NodeRank int  `json:"node_rank"`
 	Seat     Seat `json:"seat"`

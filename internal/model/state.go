@@ -26,6 +26,9 @@ type State struct {
 	Heads  map[string]*Head  // by name; a deleted job's lingers until the leader removes it
 	Runs   map[string]*Run   // by uid
 	Events []api.Event       // oldest first
+
+	// Faults is by machine's name, and then by the instance of the agent that found them.
+	Faults map[string]map[string]*Faults
 }
 
 // NewState returns the state of an empty store.
@@ -37,6 +40,7 @@ func NewState() *State {
 		Jobs:         map[string]*Job{},
 		Heads:        map[string]*Head{},
 		Runs:         map[string]*Run{},
+		Faults:       map[string]map[string]*Faults{},
 	}
 }
 
@@ -80,8 +84,8 @@ func (s *State) Offer(node *Node) *Offer {
 // the node's name, and so holds for every launcher that is started there.
 func (s *State) Drained(node *Node) bool {
 	names := [...]string{node.ID, NodeName(node.ID), ""}
-	if offer := s.Offer(node); offer != nil && offer.Launcher != nil {
-		names[2] = offer.Launcher.Machine
+	if offer := s.Offer(node); offer != nil {
+		names[2] = offer.Machine()
 	}
 	return slices.ContainsFunc(names[:], func(name string) bool { return s.Nodes[name] != nil && s.Nodes[name].Drained })
 }

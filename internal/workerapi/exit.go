@@ -31,6 +31,11 @@ func (rt routes) exit(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	exit.Generation, exit.Rank, exit.Status = int64(generation), rank, status
+	if job.UID == "" {
+		if job.UID, err = rt.source.Identify(r.Context(), job.Name); err != nil {
+			return err
+		}
+	}
 	if err := rt.source.Exit(r.Context(), job, exit); err != nil {
 		return err
 	}

@@ -14,8 +14,6 @@ import (
 
 const longestWorkerID = 256
 
-var jsonType = []string{"application/json"}
-
 type routes struct {
 	source  Source
 	waiters *httpserve.Waiters
@@ -44,7 +42,7 @@ func (rt routes) assignment(w http.ResponseWriter, r *http.Request) error {
 	q := httpserve.ParseQuery(r, "local_rank", "rank", "node", "uid", "wait", "after", "format")
 	localRank, byLocalRank := q.Int("local_rank")
 	rank, byRank := q.Int("rank")
-	wish, err := parseWish(r, q)
+	req, err := parseRequest(r, q)
 	if err != nil {
 		return err
 	}
@@ -54,22 +52,29 @@ func (rt routes) assignment(w http.ResponseWriter, r *http.Request) error {
 	if !byRank {
 		rank = AnyRank
 	}
-	host, err := rt.awaitHost(w, r, wish, rank)
+	var part *workerenv.Part
+	err = rt.await(w, r, req, func(g *Generation) (err error) {
+		if rank >= g.Groups.WorldSize() {
+			return noSuchRank(rank, g.Groups.WorldSize())
+		}
+		part, err = g.Locate(req.node, rank)
+		return err
+	})
 	if err != nil {
 		return err
 	}
 	if byRank {
-		localRank = rank - host.Seat.First
+		localRank = rank - part.Seat.First
 	}
-	if localRank >= host.Seat.Ranks {
+	if localRank >= part.Seat.Ranks {
 		return api.Errorf(api.CodeInvalid, "there is no local rank %d: job %s has local ranks 0 to %d on %s",
-			localRank, host.Job, host.Seat.Ranks-1, host.Offer.Name)
+			localRank, part.Job, part.Seat.Ranks-1, part.Offer.Name)
 	}
-	return wish.answer(w, host, localRank)
+	return rt.answer(w, req, part, localRank)
 }
 
 func (rt routes) worker(w http.ResponseWriter, r *http.Request) error {
-	wish, err := parseWish(r, httpserve.ParseQuery(r, "node", "uid", "wait", "after", "format"))
+	req, err := parseRequest(r, httpserve.ParseQuery(r, "node", "uid", "wait", "after", "format"))
 	if err != nil {
 		return err
 	}
@@ -77,25 +82,33 @@ func (rt routes) worker(w http.ResponseWriter, r *http.Request) error {
 	if len(id) > longestWorkerID || !utf8.ValidString(id) {
 		return api.Errorf(api.CodeInvalid, "a worker's id is at most %d bytes of UTF-8", longestWorkerID)
 	}
-	host, err := rt.awaitHost(w, r, wish, AnyRank)
+	var part *workerenv.Part
+	var localRank int
+	err = rt.await(w, r, req, func(g *Generation) (err error) {
+		if part, err = g.Locate(req.node, AnyRank); err == nil {
+			localRank, err = rt.source.LocalRank(r.Context(), g.Generation, part.Seat, id)
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	localRank, err := rt.source.Claim(r.Context(), host, id)
-	if err != nil {
-		return err
-	}
-	return wish.answer(w, host, localRank)
+	return rt.answer(w, req, part, localRank)
 }
 
-func (wish wish) answer(w http.ResponseWriter, host *Host, localRank int) error {
-	if wish.script {
+func (rt routes) answer(w http.ResponseWriter, req request, part *workerenv.Part, localRank int) error {
+	if req.script {
+		rt.source.Fetched(part, localRank)
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-		_, err := io.WriteString(w, workerenv.Script(host.Fetch(localRank)))
+		_, err := io.WriteString(w, workerenv.Script(part.Assignment(localRank)))
 		return err
 	}
-	w.Header()["Content-Type"] = jsonType
-	_, err := w.Write(host.fetchJSON(localRank))
+	line, repeated := part.JSON(localRank)
+	if !repeated {
+		rt.source.Fetched(part, localRank)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, err := w.Write(line)
 	return err
 }
 
@@ -103,14 +116,14 @@ func (rt routes) groups(w http.ResponseWriter, r *http.Request) error {
 	q := httpserve.ParseQuery(r, "rank", "generation", "uid", "wait", "after")
 	rank, byRank := q.Int("rank")
 	generation, pinned := q.Int("generation")
-	wish, err := parseWish(r, q)
+	req, err := parseRequest(r, q)
 	if err != nil {
 		return err
 	}
 	var current *Generation
-	err = rt.await(w, r, wish, func(g *Generation) error {
+	err = rt.await(w, r, req, func(g *Generation) error {
 		if current = g; pinned && int64(generation) != g.Number {
-			return api.Errorf(api.CodeConflict, "job %s is in generation %d, not %d", wish.job.Name, g.Number, generation)
+			return api.Errorf(api.CodeConflict, "job %s is in generation %d, not %d", req.job.Name, g.Number, generation)
 		}
 		return nil
 	})
@@ -120,7 +133,7 @@ func (rt routes) groups(w http.ResponseWriter, r *http.Request) error {
 	if rank >= current.Groups.WorldSize() {
 		return noSuchRank(rank, current.Groups.WorldSize())
 	}
-	w.Header()["Content-Type"] = jsonType
+	w.Header().Set("Content-Type", "application/json")
 	if byRank {
 		return current.Groups.WriteRank(w, rank)
 	}

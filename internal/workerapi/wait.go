@@ -15,8 +15,8 @@ const (
 	longestRecheck = 16 * time.Second
 )
 
-// wish is what the routes that can wait have in common.
-type wish struct {
+// request holds the parameters that the routes which can wait have in common.
+type request struct {
 	job    api.JobRef
 	node   string
 	wait   time.Duration
@@ -24,58 +24,47 @@ type wish struct {
 	script bool
 }
 
-func parseWish(r *http.Request, q *httpserve.Query) (wish, error) {
+func parseRequest(r *http.Request, q *httpserve.Query) (request, error) {
 	after, _ := q.Int("after")
 	format := q.String("format")
-	w := wish{node: q.String("node"), wait: q.Duration("wait"), after: int64(after), script: format == "env"}
+	req := request{node: q.String("node"), wait: q.Duration("wait"), after: int64(after), script: format == "env"}
 	var err error
-	if w.job, err = JobRef(r, q); err == nil && !w.script && format != "" && format != "json" {
+	if req.job, err = JobRef(r, q); err == nil && !req.script && format != "" && format != "json" {
 		err = api.Errorf(api.CodeInvalid, "format is %q, and must be json or env", format)
 	}
-	return w, err
+	return req, err
 }
 
-func (rt routes) awaitHost(w http.ResponseWriter, r *http.Request, wish wish, rank int) (host *Host, err error) {
-	err = rt.await(w, r, wish, func(g *Generation) (err error) {
-		if rank >= g.Groups.WorldSize() {
-			return noSuchRank(rank, g.Groups.WorldSize())
-		}
-		host, err = g.Locate(wish.node, rank)
-		return err
-	})
-	return host, err
-}
-
-// await calls use with the generation that a request wishes for, waiting for
+// await calls use with the generation that a request asks for, waiting for
 // one as long as the request allows and the refusals are of a kind that passes.
-func (rt routes) await(w http.ResponseWriter, r *http.Request, wish wish, use func(*Generation) error) error {
+func (rt routes) await(w http.ResponseWriter, r *http.Request, req request, use func(*Generation) error) error {
 	try := func() error {
-		g, err := rt.source.Current(r.Context(), wish.job)
+		g, err := rt.source.Current(r.Context(), req.job)
 		if err != nil {
 			return err
 		}
-		if g.Number <= wish.after {
+		if g.Number <= req.after {
 			// Whoever waits for this job's next generation must not be given another job's.
-			wish.job.UID = g.UID
-			return api.Errorf(api.CodeWaiting, "job %s is still in generation %d", wish.job.Name, g.Number)
+			req.job.UID = g.UID
+			return api.Errorf(api.CodeWaiting, "job %s is still in generation %d", req.job.Name, g.Number)
 		}
 		return use(g)
 	}
-	if wish.wait == 0 {
+	if req.wait == 0 {
 		return try()
 	}
 
-	ctx, done, refused := rt.waiters.Admit(w, r, wish.wait)
+	ctx, done, refused := rt.waiters.Admit(w, r, req.wait)
 	if refused != nil {
-		if err := try(); !mayPass(err) {
+		if err := try(); !worthWaiting(err) {
 			return err
 		}
 		return refused
 	}
 	defer done()
 	for recheck := firstRecheck; ; recheck = min(2*recheck, longestRecheck) {
-		changed := rt.source.Changed(wish.job.Name)
-		if err := try(); !mayPass(err) || ctx.Err() != nil {
+		changed := rt.source.Changed(req.job.Name)
+		if err := try(); !worthWaiting(err) || ctx.Err() != nil {
 			return err
 		}
 		select {
@@ -86,7 +75,5 @@ func (rt routes) await(w http.ResponseWriter, r *http.Request, wish wish, use fu
 	}
 }
 
-func mayPass(err error) bool {
-	code := api.CodeOf(err)
-	return code == api.CodeWaiting || code == api.CodeUnavailable || code == api.CodeNotFound
-}
+// worthWaiting counts an unknown job among the passing refusals, because a worker may start before its job is submitted.
+func worthWaiting(err error) bool { return api.Temporary(err) || api.CodeOf(err) == api.CodeNotFound }

@@ -4,8 +4,11 @@
 package workerenv
 
 import (
+	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
@@ -24,6 +27,27 @@ type Part struct {
 	Offer    *model.Offer
 	// Endpoints is the result of Endpoints, for Paddle.
 	Endpoints string
+
+	encoded []atomic.Pointer[[]byte] // by local rank; nil without KeepJSON
+}
+
+// KeepJSON makes JSON encode each assignment only once, for a part that is
+// asked again and again. Call it before the part is shared.
+func (p *Part) KeepJSON() { p.encoded = make([]atomic.Pointer[[]byte], p.Seat.Ranks) }
+
+// JSON returns Assignment as a line of JSON, and whether an earlier call has returned the same.
+func (p *Part) JSON(localRank int) (line []byte, repeated bool) {
+	if p.encoded != nil {
+		if kept := p.encoded[localRank].Load(); kept != nil {
+			return *kept, true
+		}
+	}
+	encoded, _ := json.Marshal(p.Assignment(localRank)) // strings and numbers always encode
+	encoded = append(encoded, '\n')
+	if p.encoded != nil {
+		p.encoded[localRank].Store(&encoded)
+	}
+	return encoded, false
 }
 
 // Assignment returns what a local rank is told.
@@ -77,6 +101,8 @@ func (p *Part) devices(localRank int) (own []api.Device, visible []api.DeviceRef
 	first := localRank * each
 	if masked[first].Alone() {
 		masked, first = masked[first:first+each], 0
+	} else {
+		masked = p.withVisible(masked)
 	}
 	mask, ordinals := device.Mask(masked, p.Terms.DeviceIDs == api.ByUUID)
 	for i := first; i < first+each; i++ {
@@ -90,4 +116,20 @@ func (p *Part) devices(localRank int) (own []api.Device, visible []api.DeviceRef
 		visible[ordinals[i]] = api.DeviceRef{Index: d.Index, UUID: d.UUID, Partition: d.Partition, PCIAddress: d.PCIAddress}
 	}
 	return own, visible, mask
+}
+
+// withVisible returns the job's devices and after them the seat's visible ones.
+// Scripts choose their device by LOCAL_RANK, so it leaves out any that would change
+// an ordinal of the job's, as a lower index does where the runtime sorts its mask.
+func (p *Part) withVisible(assigned []device.Info) []device.Info {
+	masked := assigned
+	for _, position := range p.Seat.Visible {
+		d := p.Offer.Devices[position]
+		_, before := device.Mask(masked, false)
+		_, after := device.Mask(append(slices.Clip(masked), d), false)
+		if !d.Alone() && slices.Equal(before[:len(assigned)], after[:len(assigned)]) {
+			masked = append(masked, d)
+		}
+	}
+	return masked
 }

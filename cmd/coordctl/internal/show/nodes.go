@@ -16,7 +16,11 @@ func Nodes(w io.Writer, nodes []api.Node) {
 	t := newTable("NAME", "STATE", "ADDRESS", "CORES", "DEVICES", "USE", "TOPOLOGY")
 	var remarks grouping[string]
 	for _, node := range nodes {
-		t.add(node.Name, state(node), node.Address, node.Cores, models(node.Devices), use(node), place(node.Topology, node.NVLinkDomain))
+		if node.Cores == 0 && node.State == api.Lost { // only its name is known
+			t.add(node.Name, state(node), "", "", "", "", "")
+		} else {
+			t.add(node.Name, state(node), node.Address, node.Cores, models(node.Devices), use(node), place(node.Topology, node.NVLinkDomain))
+		}
 		if node.Reason != "" {
 			remarks.add(string(node.State)+": "+node.Reason, node.Name)
 		}

@@ -26,6 +26,7 @@ func Status(w io.Writer, job api.Job, members Members, now time.Time) {
 	field(w, "Job", aside(job.Name, "uid "+job.UID, "created "+age(now.Sub(job.Created))+" ago", when(job.Launched, "by coordctl run")))
 	field(w, "State", string(job.State))
 	field(w, "Reason", job.Reason)
+	field(w, "Next start", when(job.RestartAt.After(now), "in "+age(job.RestartAt.Sub(now))))
 	field(w, "Arrived", arrived(job))
 	if job.Generation > 0 {
 		field(w, "Generation", strconv.FormatInt(job.Generation, 10))
@@ -38,6 +39,8 @@ func Status(w io.Writer, job api.Job, members Members, now time.Time) {
 	if !job.State.Over() {
 		field(w, "Not fetched", unfetched(job, members.Plan))
 	}
+	field(w, "Unprotected", when(job.Unprotected != "", job.Unprotected+
+		" never reached the job's other nodes over gossip, and would not pause their workers if cut off: open the gossip port between the nodes"))
 	field(w, "Faults", faults(job, members)...)
 	if failure := job.Failure; failure != nil {
 		field(w, "Failure", fmt.Sprintf("%v, in generation %d", failure, failure.Generation))

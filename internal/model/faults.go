@@ -1,0 +1,18 @@
+package model
+
+// Faults is what one agent has found wrong with its machine's devices. It is
+// stored under the machine's name, for the launchers that are started there later.
+type Faults struct {
+	// BootID is the boot for which the faults hold.
+	BootID string `json:"boot_id"`
+	// Devices maps a device's identity to the reason for which it has failed.
+	Devices map[string]string `json:"devices"`
+}
+
+// Machine returns the name that the node was given, without any suffix that it had to register with.
+func (o *Offer) Machine() string {
+	if o.Launcher != nil && o.Launcher.Machine != "" {
+		return o.Launcher.Machine
+	}
+	return o.Name
+}
