@@ -85,6 +85,15 @@ func (l Layout) Fits(world int) bool {
 	return err == nil && w.contain(world)
 }
 
+// Kinds returns the kinds of group that the layout has at every world size, or nil if it is not valid.
+func (l Layout) Kinds() []string {
+	w, err := l.worlds()
+	if err != nil {
+		return nil
+	}
+	return l.build(w.step).Kinds()
+}
+
 // worlds validates the layout and returns the world sizes that fit it.
 func (l Layout) worlds() (worlds, error) {
 	var demands []demand

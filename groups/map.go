@@ -43,6 +43,11 @@ func New(l Layout, world int) (*Map, error) {
 	if !fitting.contain(world) {
 		return nil, fitting.misfit(world)
 	}
+	return l.build(world), nil
+}
+
+// build lays l over a world that it fits.
+func (l Layout) build(world int) *Map {
 	m := &Map{world: world}
 	if l.Parallel != nil {
 		m.dims, m.kinds = l.Parallel.withDefaults().build(world)
@@ -52,7 +57,7 @@ func New(l Layout, world int) (*Map, error) {
 	everyone := grid{{"rank", world, 1}}.kind(DefaultGroup, "rank")
 	everyone.axis = false
 	m.kinds = slices.Insert(m.kinds, 0, everyone)
-	return m, nil
+	return m
 }
 
 // WorldSize returns the number of ranks.

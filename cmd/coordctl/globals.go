@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -15,6 +14,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/document"
+	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
 // globals holds the flags that every command takes.
@@ -94,11 +94,11 @@ func (g *globals) credentials() ([]api.Option, error) {
 func (g *globals) token() (string, error) {
 	source, text := "COORD_TOKEN", os.Getenv("COORD_TOKEN")
 	if g.tokenFile != "" {
-		data, err := document.ReadFile(g.tokenFile)
-		if err != nil {
+		var err error
+		if text, err = document.ReadFile(g.tokenFile); err != nil {
 			return "", fmt.Errorf("--token-file: %w", err)
 		}
-		source, text = g.tokenFile, string(data)
+		source = g.tokenFile
 	}
 	token := strings.TrimSpace(strings.TrimPrefix(text, "\ufeff"))
 	if token == "" && g.tokenFile != "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -112,13 +112,9 @@ func (g *globals) authority() (*tls.Config, error) {
 	if g.cacert == "" {
 		return nil, nil
 	}
-	pem, err := document.ReadFile(g.cacert)
+	roots, err := trust.ReadAuthorities(g.cacert)
 	if err != nil {
-		return nil, fmt.Errorf("--cacert: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s does not hold a PEM certificate: `coordctl secret ca` prints one", g.cacert)
+		return nil, fmt.Errorf("--cacert takes what `coordctl secret ca` prints: %w", err)
 	}
 	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots}, nil
 }

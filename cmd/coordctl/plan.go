@@ -13,7 +13,6 @@ import (
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/coordinator"
 	"github.com/rankcoord/rankcoord/groups"
-	"github.com/rankcoord/rankcoord/internal/document"
 )
 
 func newPlanCommand(g *globals) *cobra.Command {
@@ -64,12 +63,8 @@ func (g *globals) nodesFor(cmd *cobra.Command, saved string) (nodes []api.Node, 
 	if err != nil {
 		return nil, err
 	}
-	text, err := document.Text(data)
-	if err != nil {
-		return nil, cli.Usage(fmt.Errorf("%s: %w", saved, err))
-	}
 	var list nodeList
-	if err = json.Unmarshal([]byte(text), &list); err == nil && list.Nodes == nil {
+	if err = json.Unmarshal(data, &list); err == nil && list.Nodes == nil {
 		err = errors.New(`it has no "nodes"`)
 	}
 	if err != nil {

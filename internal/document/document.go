@@ -1,43 +1,17 @@
 // Package document reads the files that people write. It turns YAML, JSON or
-// TOML, in any usual encoding, into one tree of scalars that keep their spelling
-// and their line, and leaves it to the reader to say what type each should have.
-//
-// Every error is an *api.Error that starts with the file and, if known, the line.
+// TOML into one tree of scalars that keep their spelling, and leaves it to the
+// reader to say what type each should have.
 package document
 
 import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/trust"
 )
-
-// Kind is the shape of a Node.
-type Kind uint8
-
-// The kinds of node.
-const (
-	Null Kind = iota
-	Scalar
-	List
-	Map
-)
-
-// Node is one value in a document.
-type Node struct {
-	// Pos is where the value's key is, or where the value is if it has none.
-	Pos
-	Kind Kind
-	// Key is the key that the value is under, as written. A list's items share their list's.
-	Key string
-	// Text is a Scalar or a Null as it was spelled, less quotes and escapes.
-	Text string
-	// Children are a List's items or a Map's values, in order. No key in a Map is repeated.
-	Children []*Node
-}
 
 // Pos is a place in a file. Line counts from 1, and is 0 if unknown.
 type Pos struct {
@@ -47,71 +21,61 @@ type Pos struct {
 
 // Errorf returns an error of api.CodeInvalid that starts with the position.
 func (p Pos) Errorf(format string, args ...any) error {
-	return p.refuse(api.CodeInvalid, format, args...)
+	if p.Line > 0 {
+		p.File += fmt.Sprint(":", p.Line)
+	}
+	return api.Errorf(api.CodeInvalid, "%s: %s", p.File, fmt.Sprintf(format, args...))
 }
 
-func (p Pos) refuse(code api.Code, format string, args ...any) error {
-	var where string
-	switch {
-	case p.File != "" && p.Line > 0:
-		where = fmt.Sprintf("%s:%d: ", p.File, p.Line)
-	case p.File != "":
-		where = p.File + ": "
-	case p.Line > 0:
-		where = fmt.Sprintf("line %d: ", p.Line)
+// ReadFile returns the text of a file of up to 1 MiB, as Text does.
+func ReadFile(path string) (string, error) {
+	data, err := trust.ReadFile(path, api.MaxBodyBytes)
+	if err != nil {
+		return "", api.Errorf(api.CodeInvalid, "%v", err)
 	}
-	return api.Errorf(code, "%s%s", where, fmt.Sprintf(format, args...))
+	return Text(path, data)
+}
+
+// Text decodes a file's content, and ends its lines with "\n" whatever they ended with.
+func Text(name string, data []byte) (string, error) {
+	text, err := trust.DecodeText(data)
+	if err != nil {
+		return "", Pos{File: name}.Errorf("%v", err)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
 }
 
 // Parse reads a document, whose top must be a map; an empty one is an empty map.
-// The extension of name decides the format, or else the content does.
-func Parse(name string, data []byte) (*Node, error) {
-	text, err := FileText(name, data)
-	if err != nil {
-		return nil, err
+// The extension of name gives the format, or else the first of "=", "[", ":" and
+// "{" does. Valid JSON is always read as JSON, which has escapes that YAML lacks.
+func Parse(name, text string) (*Node, error) {
+	root, parse := &Node{Pos: Pos{File: name}}, parseYAML
+	switch ext, start := strings.ToLower(filepath.Ext(name)), startOf(text); {
+	case start != "" && ext == ".json", json.Valid([]byte(text)):
+		parse = parseJSON
+	case ext == ".yaml" || ext == ".yml":
+	case ext == ".toml" || strings.IndexAny(start, "=[") == 0:
+		parse = parseTOML
+	case strings.HasPrefix(start, `{"`):
+		parse = parseJSON
 	}
-	root, err := parserFor(name, text)(name, text)
-	switch {
+	switch err := parse(root, text); {
+	case err != nil && strings.Contains(text, "\u00a0"): // as text from a web page has, unseen
+		return nil, fmt.Errorf("%w; line %d has a no-break space", err, lineAt(text, strings.Index(text, "\u00a0")))
 	case err != nil:
 		return nil, err
-	case root.Kind == Null:
-		return &Node{Pos: Pos{File: name}, Kind: Map}, nil
-	case root.Kind == Scalar: // not quoted: the file may be the secret's
-		return nil, root.Errorf("found a single value where keys with values should be, as in YAML, JSON or TOML")
-	case root.Kind != Map:
-		return nil, root.Errorf("found %s where keys with values should be, as in YAML, JSON or TOML", root.describe())
+	case root.Kind == Scalar || root.Kind == List: // not quoted, since the file may be the secret's
+		return nil, root.Errorf("found no keys with values, as in YAML, JSON or TOML")
 	}
+	root.Kind = Map
 	return root, nil
 }
 
-// tomlLine matches a table's header, or a key and its "=". Neither can start a YAML map.
-var tomlLine = regexp.MustCompile(`^(\[\[?[ \t]*[A-Za-z_][\w.\- \t]*\]|("[^"]*"|'[^']*'|[\w.\- \t])+=)`)
-
-func parserFor(name, text string) func(name, text string) (*Node, error) {
-	ext := strings.ToLower(filepath.Ext(name))
-	first := firstLine(text)
-	switch {
-	case first == "":
-		return func(string, string) (*Node, error) { return &Node{Kind: Null}, nil }
-	case ext == ".toml":
-		return parseTOML
-	case ext == ".json", json.Valid([]byte(text)): // the YAML parser lacks some of JSON's escapes
-		return parseJSON
-	case ext == ".yaml", ext == ".yml":
-		return parseYAML
-	case strings.HasPrefix(strings.TrimSpace(text), `{"`):
-		return parseJSON
-	case tomlLine.MatchString(first):
-		return parseTOML
-	}
-	return parseYAML
-}
-
-// firstLine returns the first line that is neither blank nor a comment, trimmed.
-func firstLine(text string) string {
+// startOf returns the text's first "=", "[", ":" or "{" that is in no comment, and the rest of that line.
+func startOf(text string) string {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			return line
+		if i := strings.IndexAny(line, "=[:{#"); i >= 0 && line[i] != '#' {
+			return line[i:]
 		}
 	}
 	return ""

@@ -2,8 +2,7 @@ package document
 
 import (
 	"encoding/binary"
-	"errors"
-	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,46 +20,44 @@ func encodings(text string) map[string][]byte {
 	}
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	return map[string][]byte{
-		"UTF-8":             []byte(text),
-		"CR":                []byte(strings.ReplaceAll(text, "\n", "\r")),
-		"BOM and CRLF":      []byte("\uFEFF" + crlf),
-		"UTF-16LE":          wide(binary.LittleEndian, "\uFEFF"+crlf),
-		"UTF-16BE":          wide(binary.BigEndian, "\uFEFF"+text),
-		"unmarked UTF-16LE": wide(binary.LittleEndian, text),
-		"unmarked UTF-16BE": wide(binary.BigEndian, text),
+		"UTF-8":        []byte(text),
+		"CR":           []byte(strings.ReplaceAll(text, "\n", "\r")),
+		"BOM and CRLF": []byte("\uFEFF" + crlf),
+		"UTF-16LE":     wide(binary.LittleEndian, "\uFEFF"+crlf),
+		"UTF-16BE":     wide(binary.BigEndian, "\uFEFF"+text),
 	}
 }
 
 func TestText(t *testing.T) {
 	const want = "café\n\n😀\n"
 	for encoding, data := range encodings(want) {
-		if got, err := Text(data); err != nil || got != want {
+		if got, err := Text("f", data); err != nil || got != want {
 			t.Errorf("%s gave %q, %v", encoding, got, err)
 		}
 	}
-	for _, data := range []string{"\xff\xfea", "\x7fELF\x00", "\xff\xfe\x00\x00a\x00\x00\x00"} {
-		if got, err := Text([]byte(data)); err == nil {
-			t.Errorf("%q passed for the text %q", data, got)
+	for data, want := range map[string]string{
+		"a\x00:\x00":    "UTF-16 with no byte-order mark",
+		"\x00a\x00:":    "UTF-16 with no byte-order mark",
+		"caf\xe9":       "f: not UTF-8",
+		"\uFEFFcaf\xe9": "f: not UTF-8",
+	} {
+		if got, err := Text("f", []byte(data)); api.CodeOf(err) != api.CodeInvalid || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %q, %v; want %q", data, got, err, want)
 		}
 	}
 }
 
-type endless struct{}
-
-func (endless) Read(p []byte) (int, error) { return len(p), nil }
-
-func TestReadAllStopsAtTheLimit(t *testing.T) {
-	if _, err := ReadAll("f", endless{}); api.CodeOf(err) != api.CodeTooLarge {
-		t.Errorf("endless input gave %v", err)
+func TestReadFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	if _, err := ReadFile(path); api.CodeOf(err) != api.CodeInvalid {
+		t.Errorf("a missing file gave %v", err)
 	}
-	if _, err := ReadAll("f", strings.NewReader(strings.Repeat("x", api.MaxBodyBytes))); err != nil {
-		t.Errorf("input at the limit gave %v", err)
-	}
-}
-
-func TestMissingFileIsBadInput(t *testing.T) {
-	_, err := ReadFile(filepath.Join(t.TempDir(), "absent"))
-	if api.CodeOf(err) != api.CodeInvalid || !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("got %v with code %q", err, api.CodeOf(err))
+	for size, refused := range map[int]bool{api.MaxBodyBytes: false, api.MaxBodyBytes + 1: true} {
+		if err := os.WriteFile(path, []byte(strings.Repeat("x", size)), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := ReadFile(path); refused != (err != nil) || refused && !strings.Contains(err.Error(), "limit of 1 MiB") {
+			t.Errorf("%d bytes gave %v", size, err)
+		}
 	}
 }

@@ -133,7 +133,7 @@ func TestKindsAgreeWithGroups(t *testing.T) {
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
 		}
-		if got := kindsOf(spec.Layout); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(m.Kinds()))) {
+		if got := groups.Layout.Kinds(spec.Layout); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(m.Kinds()))) {
 			t.Errorf("%s has the kinds %q, not %q", path, m.Kinds(), got)
 		}
 	}

@@ -1,7 +1,6 @@
 package jobfile
 
 import (
-	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -72,7 +71,7 @@ func checkKeepWithin(s *api.JobSpec) error {
 	if s.KeepWithin = nil; len(written) == 0 {
 		return nil
 	}
-	kinds := kindsOf(s.Layout)
+	kinds := s.Kinds()
 	s.KeepWithin = make(map[string]string, len(written))
 	for _, key := range slices.Sorted(maps.Keys(written)) {
 		kind, known := key, slices.Contains(kinds, key) // two axes may differ in case alone
@@ -124,30 +123,4 @@ func checkWithinNode(s *api.JobSpec) error {
 		}
 	}
 	return nil
-}
-
-// kindsOf returns a valid layout's kinds of group, which are the same at every world size.
-func kindsOf(l groups.Layout) []string {
-	kinds := []string{groups.DefaultGroup}
-	if p := l.Parallel; p != nil {
-		// Any world that fits will do. All are multiples of step, which keeps the search short.
-		one := func(size int) int { return cmp.Or(size, 1) }
-		step := one(p.PP) * max(one(p.TP)*one(p.CP)*one(p.DP), cmp.Or(p.ETP, p.TP, 1)*one(p.EP), p.Instances)
-		world := step
-		for world < api.MaxRanks && !l.Fits(world) {
-			world += step
-		}
-		if m, err := groups.New(l, world); err == nil {
-			return m.Kinds()
-		}
-	}
-	for _, m := range l.Meshes {
-		for _, axis := range m.Axes {
-			if !slices.Contains(kinds, axis.Name) {
-				kinds = append(kinds, axis.Name)
-			}
-		}
-		kinds = append(kinds, slices.Sorted(maps.Keys(m.Groups))...)
-	}
-	return kinds
 }

@@ -66,7 +66,7 @@ func TestSpellingsReadTheSame(t *testing.T) {
 		{"last_call: 10s", "last_call: 10", `last_call = 10.0`, `{"last_call": 10}`},
 		{"allow_busy: true", "allow_busy: Yes"},
 		{"", "nodes:\nparallel: ~\nmax_restarts: null\nenv: {}"},
-		{"parallel: {tp: 2, cp: 8, hcp: [2, 4]}", "parallel: tp=2,cp=8,hcp=2x4", "parallel:\n\tTP: 2\n\tcp: 8\n\thcp: 2x4"},
+		{"parallel: {tp: 2, cp: 8, hcp: [2, 4]}", "parallel: tp=2,cp=8,hcp=2x4", "parallel:\n  TP: 2\n  cp: 8\n  hcp: 2x4"},
 		{
 			"meshes: [{axes: [dp=-1, tp=2], groups: {all: [dp, tp]}}]",
 			"meshes: dp=-1,tp=2,all=dp+tp",
@@ -89,25 +89,37 @@ func TestEnvKeepsItsSpelling(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
+	want = map[string]string{"A": "1e3", "F": "3.10", "H": "0x1F", "B": "true"}
+	for _, text := range []string{"[env]\nA = 1e3\nF = 3.10\nH = 0x1F\nB = true", `{"env": {"A": 1e3, "F": 3.10, "H": "0x1F", "B": true}}`} {
+		if diff := cmp.Diff(want, parse(t, text).Env); diff != "" {
+			t.Errorf("%q:\n%s", text, diff)
+		}
+	}
 }
 
 func TestParseRefuses(t *testing.T) {
 	for text, want := range map[string]string{
-		"name: a\nnproc_per_node: 8":    `job:2: unknown key "nproc_per_node"; the nearest valid key is "procs_per_node"`,
-		"select:\n  label: {a: b}":      `job:2: unknown key "label"; the nearest valid key is "labels"`,
-		"parallel:\n  tp: 2\n  etpp: 2": `job:3: unknown key "etpp"; the nearest valid key is "etp"`,
-		"min_nodes: 1\nMin-Nodes: 2":    `job:2: key "Min-Nodes" is repeated; keep either this or "min_nodes" on line 1`,
-		"nodes: 2.5":                    `job:1: nodes must be a whole number, not "2.5"`,
-		"name: [a]":                     "job:1: name must be a single value, not a list",
-		"last_call: soon":               "job:1: last_call must be a duration",
-		"parallel: {tp: 0}":             "job:1: tp is 0",
-		"parallel: tp=two":              "job:1: parallel: ",
-		"select: gpu01":                 "job:1: select must be a map",
-		"meshes:\n- axes: {tp: 2}":      "job:2: axes must be a list",
-		"meshes:\n- axes:\n  - tp":      "job:3: axes: ",
-		"env: {A: [1]}":                 `job:1: "A" is a list`,
-		"env: [A=1, A=2]":               `job:1: key "A" is repeated in env`,
-		"env: [hunter2]":                "job:1: each item of env must be NAME=VALUE",
+		"name: a\nnproc_per_node: 8":      `job:2: unknown key "nproc_per_node"; the nearest valid key is "procs_per_node"`,
+		"select:\n  label: {a: b}":        `job:2: unknown key "label"; the nearest valid key is "labels"`,
+		"parallel:\n  tp: 2\n  etpp: 2":   `job:3: unknown key "etpp"; the nearest valid key is "etp"`,
+		"min_nodes: 1\nMin-Nodes: 2":      `job:2: key "Min-Nodes" is repeated; keep either this or the other "min_nodes"`,
+		"nodes: 2.5":                      `job:1: nodes must be a whole number, not "2.5"`,
+		"name: [a]":                       "job:1: name must be a single value, not a list",
+		"last_call: soon":                 "job:1: last_call: \"soon\" is not a duration",
+		"parallel: {tp: 0}":               "job:1: tp is 0",
+		"parallel: tp=two":                "job:1: parallel: ",
+		"select: gpu01":                   "job:1: select must be a map",
+		"meshes:\n- axes: {tp: 2}":        "job:2: axes must be a list",
+		"meshes:\n- axes:\n  - tp":        "job:3: axes: ",
+		"env: {A: [1]}":                   "job:1: A must be a single value",
+		"env: [A=1, A=2]":                 `job:1: key "A" is repeated`,
+		`{"nodes": 1, "nodes": 2}`:        `job: key "nodes" is repeated`,
+		`{"env": {"A": 1, "A": 2}}`:       `job: key "A" is repeated`,
+		"meshes:\n- groups: {g: a, g: b}": `job:2: key "g" is repeated`,
+		"nodez = 1":                       `job: unknown key "nodez"`,
+		"select: {<<: 1}":                 `job:1: unknown key "<<"`,
+		"name: {{ name }}":                "job:1: name must be a single value",
+		"env: [hunter2]":                  "job:1: each item of env must be NAME=VALUE",
 	} {
 		if _, err := Parse("job", []byte(text)); api.CodeOf(err) != api.CodeInvalid || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q gave %v; want %q", text, err, want)

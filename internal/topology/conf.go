@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,18 +36,14 @@ func (c *Conf) Path(node string) []string {
 
 // ReadConf reads a Slurm topology.conf of switches or of blocks. A block counts as a leaf switch.
 func ReadConf(path string) (*Conf, error) {
-	data, err := document.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the topology file: %w", err)
 	}
-	return parseConf(path, data)
+	return parseConf(path, text)
 }
 
-func parseConf(name string, data []byte) (*Conf, error) {
-	text, err := document.FileText(name, data)
-	if err != nil {
-		return nil, err
-	}
+func parseConf(name, text string) (*Conf, error) {
 	var f fabric
 	var statement strings.Builder
 	at := document.Pos{File: name, Line: 1}
@@ -79,44 +76,41 @@ func (f *fabric) define(at document.Pos, statement string) error {
 	if err != nil {
 		return err
 	}
-	s := &netSwitch{at: at}
-	var names []string
-	name := func(n *document.Node) error { names = append(names, n.Text); return nil }
-	ignore := func(*document.Node) error { return nil }
-	err = fields.Decode(document.Keys{
-		"SwitchName": name,
-		"BlockName":  name,
-		"Nodes":      f.expandInto(&s.nodes),
-		"Switches":   f.expandInto(&s.below),
-		"LinkSpeed":  ignore,
-		"BlockSizes": ignore,
-	})
-	switch {
-	case err != nil:
+	of, err := fields.Members("SwitchName", "BlockName", "Nodes", "Switches", "LinkSpeed", "BlockSizes")
+	if err != nil {
 		return err
-	case len(names) == 0 && s.nodes == nil && s.below == nil:
-		return nil // BlockSizes, on a line of its own
-	case len(names) != 1:
-		return at.Errorf("a line needs one SwitchName or BlockName")
-	case s.nodes != nil && s.below != nil:
-		return at.Errorf("switch %.64q has both Nodes and Switches; give the nodes a leaf switch of their own", names[0])
 	}
-	s.name = names[0]
+	name := cmp.Or(of["SwitchName"], of["BlockName"])
+	switch {
+	case name == nil && of["Nodes"] == nil && of["Switches"] == nil:
+		return nil // BlockSizes, on a line of its own
+	case name == nil || of["SwitchName"] != nil && of["BlockName"] != nil:
+		return at.Errorf("a line needs one SwitchName or BlockName")
+	}
+	s := &netSwitch{at: at, name: name.Text}
+	if err := cmp.Or(f.expand(of["Nodes"], &s.nodes), f.expand(of["Switches"], &s.below)); err != nil {
+		return err
+	}
+	if s.nodes != nil && s.below != nil {
+		return at.Errorf("switch %.64q has both Nodes and Switches; give the nodes a leaf switch of their own", s.name)
+	}
 	return f.add(s)
 }
 
-func (f *fabric) expandInto(names *[]string) func(*document.Node) error {
-	return func(n *document.Node) error {
-		list, err := hostlist.Parse(n.Text)
-		if err != nil {
-			return n.Errorf("%v", err)
-		}
-		*names = list.Names()
-		if f.links += list.Len(); f.links > maxLinks {
-			return n.Errorf("the hostlists so far name more than the limit of %d nodes and switches", maxLinks)
-		}
+// expand stores the names in a hostlist, if the statement has it.
+func (f *fabric) expand(n *document.Node, names *[]string) error {
+	if n == nil {
 		return nil
 	}
+	list, err := hostlist.Parse(n.Text)
+	if err != nil {
+		return n.Errorf("%v", err)
+	}
+	*names = list.Names()
+	if f.links += list.Len(); f.links > maxLinks {
+		return n.Errorf("the hostlists so far name more than the limit of %d nodes and switches", maxLinks)
+	}
+	return nil
 }
 
 var fieldKey = regexp.MustCompile(`(?:^|\s)([\w-]+)\s*=`)

@@ -42,7 +42,7 @@ func TestReadConf(t *testing.T) {
 }
 
 func TestBlocks(t *testing.T) {
-	conf, err := parseConf("f", []byte("BlockName=b1 Nodes=n[1-18]\nBlockName=spare\nBlockSizes=18,36\n"))
+	conf, err := parseConf("f", "BlockName=b1 Nodes=n[1-18]\nBlockName=spare\nBlockSizes=18,36\n")
 	if got := slashed(conf.Path("n18")); err != nil || got != "b1" {
 		t.Errorf("got %q, %v", got, err)
 	}
@@ -67,7 +67,7 @@ func TestConfRefuses(t *testing.T) {
 		{"SwitchName=a Nodes=n[1-99999999]", "limit of 65536"},
 		{chain, "limit of 16 tiers"},
 	} {
-		if _, err := parseConf("f", []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := parseConf("f", c.text); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q gave %v; want %q", c.text, err, c.want)
 		}
 	}
@@ -90,10 +90,10 @@ func TestConfBoundsItsWork(t *testing.T) {
 }
 
 func FuzzConf(f *testing.F) {
-	f.Add([]byte(exampleConf))
+	f.Add([]byte("SwitchName=a Nodes=n[1-2],\\\n n3 # c\nSwitchName=b Switches=\"a\""))
 	f.Add([]byte("BlockName=b Nodes=n[1-4]\nBlockSizes=4"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		conf, err := parseConf("f", data)
+		conf, err := parseConf("f", string(data))
 		if err != nil {
 			return
 		}

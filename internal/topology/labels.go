@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/rankcoord/rankcoord/internal/document"
+	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
 // Limits on a node's labels, which travel in its record.
@@ -26,11 +27,11 @@ const (
 func ParseLabels(pairs []string) (map[string]string, error) {
 	labels := make(map[string]string, len(pairs))
 	for _, pair := range pairs {
-		key, value, err := cutLabel(pair)
-		if err == nil {
-			err = addLabel(labels, key, value)
+		key, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, fmt.Errorf("label %.64q is not KEY=VALUE", pair)
 		}
-		if err != nil {
+		if err := addLabel(labels, strings.TrimSpace(key), strings.TrimSpace(value)); err != nil {
 			return nil, err
 		}
 	}
@@ -43,24 +44,28 @@ func ParseLabels(pairs []string) (map[string]string, error) {
 // ReadLabels reads a file of labels: a JSON object, or K=V parted by lines, commas
 // or spaces. A word that starts with "#" starts a comment, and values may be in quotes.
 func ReadLabels(path string) (map[string]string, error) {
-	data, err := document.ReadFile(path)
+	text, err := readText(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the labels file: %w", err)
 	}
-	return parseLabelsFile(path, data)
+	return parseLabelsFile(path, text)
 }
 
-func parseLabelsFile(name string, data []byte) (map[string]string, error) {
-	text, err := document.FileText(name, data)
-	if err != nil {
-		return nil, err
+// readText refuses a file that holds only a secret in base64, whose padding would make a key of it. Keys are shown.
+func readText(path string) (string, error) {
+	text, err := document.ReadFile(path)
+	if word := strings.TrimSpace(text); strings.HasSuffix(word, "=") && trust.LooksEncoded(word) {
+		return "", document.Pos{File: path}.Errorf("holds only what looks like a secret; check that it is the right file")
 	}
-	labels := make(map[string]string)
+	return text, err
+}
+
+func parseLabelsFile(name, text string) (map[string]string, error) {
+	parse := parseLines
 	if strings.HasPrefix(strings.TrimSpace(text), "{") {
-		err = addObject(labels, name, data)
-	} else {
-		err = addLines(labels, name, text)
+		parse = parseObject
 	}
+	labels, err := parse(name, text)
 	if err != nil {
 		return nil, err
 	}
@@ -70,25 +75,22 @@ func parseLabelsFile(name string, data []byte) (map[string]string, error) {
 	return labels, nil
 }
 
-func addObject(labels map[string]string, name string, data []byte) error {
-	root, err := document.Parse(name, data)
+func parseObject(name, text string) (map[string]string, error) {
+	root, err := document.Parse(name, text)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	pairs, err := root.Pairs()
-	maps.Copy(labels, pairs)
-	return err
+	return root.Pairs()
 }
 
-func addLines(labels map[string]string, name, text string) error {
-	at := document.Pos{File: name}
-	for line := range strings.Lines(text) {
-		at.Line++
+func parseLines(name, text string) (map[string]string, error) {
+	labels := make(map[string]string)
+	for i, line := range strings.Split(text, "\n") {
 		if err := addLine(labels, strings.TrimSpace(line)); err != nil {
-			return at.Errorf("%v", err)
+			return nil, document.Pos{File: name, Line: i + 1}.Errorf("%v", err)
 		}
 	}
-	return nil
+	return labels, nil
 }
 
 // addLine does not quote text that is no label: the file may be the secret's.
@@ -154,14 +156,6 @@ func unquote(value string) (string, error) {
 		return value[1 : len(value)-1], nil
 	}
 	return value, nil
-}
-
-func cutLabel(pair string) (key, value string, err error) {
-	key, value, ok := strings.Cut(pair, "=")
-	if !ok {
-		return "", "", fmt.Errorf("label %.64q is not KEY=VALUE", pair)
-	}
-	return strings.TrimSpace(key), strings.TrimSpace(value), nil
 }
 
 func addLabel(labels map[string]string, key, value string) error {

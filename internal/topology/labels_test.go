@@ -38,7 +38,7 @@ func TestReadLabels(t *testing.T) {
 		"a='1'2":       "labels:1: the value",
 		"a=1\na=2":     `labels:2: label "a" is repeated`,
 		`a="1`:         "labels:1: the value",
-		`{"a": {}}`:    `labels:1: "a" is a map`,
+		`{"a": {}}`:    `labels: a must be a single value`,
 		`{"a b": "c"}`: `labels: label key "a b"`,
 	} {
 		if _, err := ReadLabels(write(t, "labels", content)); err == nil || !strings.Contains(err.Error(), want) {
@@ -55,7 +55,7 @@ func TestSeveralLabelsOnALine(t *testing.T) {
 		"pool=a x/tier-0=leaf1\te=",
 		`pool="a", x/tier-0=leaf1, e='',`,
 	} {
-		if got, err := parseLabelsFile("f", []byte(content)); err != nil || !maps.Equal(got, want) {
+		if got, err := parseLabelsFile("f", content); err != nil || !maps.Equal(got, want) {
 			t.Errorf("%q gave %q, %v", content, got, err)
 		}
 	}
@@ -90,7 +90,7 @@ func FuzzLabelsFile(f *testing.F) {
 	f.Add([]byte("# c\na=\"b\\n\"\nc = 'd'"))
 	f.Add([]byte(`{"a": "b"}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		labels, err := parseLabelsFile("f", data)
+		labels, err := parseLabelsFile("f", string(data))
 		if err != nil {
 			return
 		}
@@ -101,7 +101,7 @@ func FuzzLabelsFile(f *testing.F) {
 			}
 			lines = fmt.Appendf(lines, "%s=%q\n", key, value)
 		}
-		if again, err := parseLabelsFile("f", lines); err != nil || !maps.Equal(again, labels) {
+		if again, err := parseLabelsFile("f", string(lines)); err != nil || !maps.Equal(again, labels) {
 			t.Fatalf("%q read back as %q, %v", labels, again, err)
 		}
 	})

@@ -5,7 +5,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"log/slog"
-	"os"
 )
 
 // EtcdAccess is how to get into an existing etcd, whose credentials are its
@@ -26,13 +25,9 @@ func (a EtcdAccess) TLS() (*tls.Config, error) {
 	}
 	cfg := &tls.Config{MinVersion: tls.VersionTLS12}
 	if a.CACert != "" {
-		data, err := os.ReadFile(a.CACert)
-		if err != nil {
+		var err error
+		if cfg.RootCAs, err = ReadAuthorities(a.CACert); err != nil {
 			return nil, fmt.Errorf("cannot read etcd's CA certificate: %w", err)
-		}
-		cfg.RootCAs = x509.NewCertPool()
-		if !cfg.RootCAs.AppendCertsFromPEM(data) {
-			return nil, fmt.Errorf("etcd's CA file %s holds no PEM certificate", a.CACert)
 		}
 	}
 	if a.Cert != "" || a.Key != "" {
@@ -43,6 +38,22 @@ func (a EtcdAccess) TLS() (*tls.Config, error) {
 		cfg.Certificates = []tls.Certificate{pair}
 	}
 	return cfg, nil
+}
+
+// ReadAuthorities returns the certificates in a PEM file.
+func ReadAuthorities(file string) (*x509.CertPool, error) {
+	data, err := ReadFile(file, 16<<20)
+	if err != nil {
+		return nil, err
+	}
+	if text, err := DecodeText(data); err == nil { // a bundle's comments may be in any encoding
+		data = []byte(text)
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", file)
+	}
+	return pool, nil
 }
 
 func (a EtcdAccess) String() string {

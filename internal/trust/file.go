@@ -2,14 +2,11 @@ package trust
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"unicode/utf16"
 )
 
 const (
@@ -88,40 +85,24 @@ func publish(file, content string) error {
 }
 
 func read(file string) (string, error) {
-	f, err := Open(file)
-	if err != nil {
-		return "", fmt.Errorf("cannot read the secret file: %w", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	data, err := ReadFile(file, 1<<20)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the secret file: %w", err)
 	}
 	if len(data) > maxFileSize {
 		return "", fmt.Errorf("the secret file %s is larger than %d bytes: check that it is the right file", file, maxFileSize)
 	}
+	text, err := DecodeText(data)
+	if err != nil {
+		// Random bytes are a good secret, and never have this many zeros.
+		if bytes.Count(data, []byte{0}) > len(data)/3 {
+			return "", fmt.Errorf("the secret file %s %w", file, err)
+		}
+		text = string(data)
+	}
 	// An empty file must not quietly turn security off.
-	text := clean(decode(data))
-	if text == "" {
+	if text = clean(text); text == "" {
 		return "", fmt.Errorf("the secret file %s is empty: remove it and %s", file, makeOne)
 	}
 	return text, nil
-}
-
-// decode also reads UTF-16, which is what Windows PowerShell's > writes.
-func decode(data []byte) string {
-	var order binary.ByteOrder
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		order = binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		order = binary.BigEndian
-	default:
-		return string(data)
-	}
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
 }

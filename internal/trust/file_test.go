@@ -40,13 +40,17 @@ func TestLoadPrefersFileThenVariableThenDefault(t *testing.T) {
 	check(writeFile(t, "\ufefffile\r\n"), "file")
 	check(writeFile(t, "\xff\xfea\x00b\x00\r\x00\n\x00"), "ab")
 	check(writeFile(t, "\xfe\xff\x00a\x00b"), "ab")
+	// What a secret's bytes derive must never change, whether or not they are text.
+	check(writeFile(t, "\x9c\x00\xffrandom"), "\x9c\x00\xffrandom")
+	check(writeFile(t, "two\r\nlines\r\n"), "two\r\nlines")
 }
 
 func TestBadFileIsNotTakenForNoSecret(t *testing.T) {
 	for want, file := range map[string]string{
-		"cannot read": filepath.Join(t.TempDir(), "missing"),
-		"is empty":    writeFile(t, "\n"),
-		"is larger":   writeFile(t, strings.Repeat("x", maxFileSize+1)),
+		"cannot read":        filepath.Join(t.TempDir(), "missing"),
+		"no byte-order mark": writeFile(t, "a\x00b\x00"),
+		"is empty":           writeFile(t, "\n"),
+		"is larger":          writeFile(t, strings.Repeat("x", maxFileSize+1)),
 	} {
 		if _, err := Load(file); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

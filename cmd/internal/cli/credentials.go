@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
@@ -41,11 +42,11 @@ func (e *EtcdFlags) Load() (trust.EtcdAccess, error) {
 	access := e.access
 	access.Password = os.Getenv("COORD_ETCD_PASSWORD")
 	if e.passwordFile != "" {
-		password, err := os.ReadFile(e.passwordFile)
+		password, err := document.ReadFile(e.passwordFile)
 		if err != nil {
 			return access, fmt.Errorf("reading --etcd-password-file: %w", err)
 		}
-		access.Password = strings.TrimRight(string(password), "\r\n")
+		access.Password = strings.TrimRight(password, "\n")
 	}
 	return access, nil
 }

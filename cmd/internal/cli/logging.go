@@ -24,19 +24,11 @@ func (l *Logging) AddFlags(flags *pflag.FlagSet) {
 
 // Logger returns a logger that writes to w, or a Usage error.
 func (l *Logging) Logger(w io.Writer) (*slog.Logger, error) {
-	var options slog.HandlerOptions
-	switch strings.ToLower(l.Level) {
-	case "debug":
-		options.Level = slog.LevelDebug
-	case "", "info":
-		options.Level = slog.LevelInfo
-	case "warn", "warning":
-		options.Level = slog.LevelWarn
-	case "error":
-		options.Level = slog.LevelError
-	default:
+	var level slog.Level
+	if level.UnmarshalText([]byte(strings.Replace(strings.ToLower(cmp.Or(l.Level, "info")), "warning", "warn", 1))) != nil {
 		return nil, Usage(fmt.Errorf("--log-level is %q; use debug, info, warn or error", l.Level))
 	}
+	options := slog.HandlerOptions{Level: level}
 	switch strings.ToLower(l.Format) {
 	case "", "text":
 		return slog.New(slog.NewTextHandler(w, &options)), nil

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
-	"os"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -11,147 +14,141 @@ import (
 	"github.com/rankcoord/rankcoord/internal/document"
 )
 
+// SettingsHelp tells a program's users where its settings come from.
+const SettingsHelp = "Each flag can also be a variable, as COORD_SECRET_FILE is --secret-file, or a key in the --config file.\n" +
+	"A flag wins over a variable, and a variable over the file."
+
 const configFlag = "config"
 
-// ApplySettings sets, and marks as Changed, each of the parsed flags that was not given
-// but has a variable or a key in the file: --data-dir has COORD_DATA_DIR and
+// AddConfigFlag adds the --config that ApplySettings reads.
+func AddConfigFlag(flags *pflag.FlagSet) {
+	flags.String(configFlag, "", "a YAML, JSON or TOML `FILE` of settings")
+}
+
+// ApplySettings sets, and marks as Changed, each of the parsed flags that was not
+// given but has a variable or a key in the file: --data-dir has COORD_DATA_DIR and
 // data_dir. A flag that takes a list also answers to its plural, as --label does
 // to labels. An empty variable counts as unset.
 //
 // The file may also have keys for the flags in known, such as those of a
 // program's other commands; they are ignored. Any other key is an error.
-// Errors name the variable, or the file and line, and have an api.Code.
+// Errors name the variable or the file, and have an api.Code.
 func ApplySettings(flags *pflag.FlagSet, known ...*pflag.FlagSet) error {
-	all := collect(append([]*pflag.FlagSet{flags}, known...))
-	fromFile, err := readConfig(flags, all)
-	if err != nil {
-		return err
+	layers := viper.NewWithOptions(viper.EnvKeyReplacer(strings.NewReplacer("-", "_")))
+	layers.SetEnvPrefix("COORD")
+	layers.AutomaticEnv()
+	err := layers.BindPFlags(flags)
+	keys := keysOf(append([]*pflag.FlagSet{flags}, known...))
+	for key, flag := range keys {
+		err = cmp.Or(err, layers.BindEnv(flag.Name, variableOf(key))) // for the plurals
 	}
-	// The file's values reach viper as opaque nodes: it would otherwise fold the
-	// case of labels, split them at dots and forget their lines.
-	layers := viper.New()
-	if err := layers.MergeConfigMap(fromFile); err != nil {
-		return fmt.Errorf("cannot merge the settings file: %w", err)
+
+	inFile := make(map[string]document.Pos)
+	if path := strings.TrimSpace(layers.GetString(configFlag)); err == nil && path != "" {
+		var values map[string]any
+		values, err = readSettings(path, flags, keys, inFile)
+		err = cmp.Or(err, layers.MergeConfigMap(values))
 	}
-	for _, s := range all {
-		if flags.Lookup(s.flag.Name) != s.flag || s.flag.Changed {
-			continue
+
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if err == nil && !flag.Changed && layers.IsSet(flag.Name) && flag.Name != "help" && flag.Name != "version" {
+			err = set(flags, flag, layers.Get(flag.Name), inFile[flag.Name])
 		}
-		value, err := s.lookup(layers)
-		if err == nil && value != nil {
-			err = set(flags, s.flag, value)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	})
+	return err
 }
 
-// A setting is a flag and the names that it has in variables and files.
-type setting struct {
-	flag  *pflag.Flag
-	names []string
+func variableOf(name string) string {
+	return "COORD_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-// collect lists the settings of the flag sets. Of two flags with one name, the first counts.
-func collect(sets []*pflag.FlagSet) []setting {
-	var all []setting
-	taken := map[string]bool{configFlag: true, "help": true, "version": true}
-	for _, flags := range sets {
-		flags.VisitAll(func(flag *pflag.Flag) {
-			if name := keyOf(flag.Name); !taken[name] {
-				taken[name] = true
-				all = append(all, setting{flag: flag, names: []string{name}})
-			}
-		})
+// keysOf returns the flags by their keys in a file. Of two flags with one name, the first counts.
+func keysOf(sets []*pflag.FlagSet) map[string]*pflag.Flag {
+	keys := make(map[string]*pflag.Flag)
+	for _, flags := range slices.Backward(sets) {
+		flags.VisitAll(func(flag *pflag.Flag) { keys[strings.ReplaceAll(flag.Name, "-", "_")] = flag })
 	}
-	for i, s := range all {
-		if name := s.names[0]; takesList(s.flag) && !strings.HasSuffix(name, "s") && !taken[plural(name)] {
-			all[i].names = append(s.names, plural(name))
+	for key, flag := range maps.Clone(keys) {
+		plural := key + "s"
+		if strings.HasSuffix(key, "sh") {
+			plural = key + "es"
+		}
+		if _, list := flag.Value.(pflag.SliceValue); list && !strings.HasSuffix(key, "s") && keys[plural] == nil {
+			keys[plural] = flag
+		}
+		if key == configFlag || key == "help" || key == "version" {
+			delete(keys, key)
 		}
 	}
-	return all
+	return keys
 }
 
-func plural(name string) string {
-	if strings.HasSuffix(name, "sh") || strings.HasSuffix(name, "ch") || strings.HasSuffix(name, "x") {
-		return name + "es"
-	}
-	return name + "s"
-}
-
-func keyOf(flagName string) string { return strings.ReplaceAll(flagName, "-", "_") }
-
-func variableOf(key string) string { return "COORD_" + strings.ToUpper(key) }
-
-// lookup returns the setting's value in the highest layer that has one, or nil.
-func (s setting) lookup(layers *viper.Viper) (*document.Node, error) {
-	key := s.names[0]
-	source := ""
-	for _, name := range s.names {
-		if err := layers.BindEnv(key, variableOf(name)); err != nil {
-			return nil, fmt.Errorf("cannot read %s: %w", variableOf(name), err)
-		}
-		if source == "" && os.Getenv(variableOf(name)) != "" {
-			source = variableOf(name)
-		}
-	}
-	switch value := layers.Get(key).(type) {
-	case string:
-		return &document.Node{Pos: document.Pos{File: source}, Kind: document.Scalar, Key: "the value", Text: value}, nil
-	case *document.Node:
-		return value, nil
-	}
-	return nil, nil
-}
-
-// readConfig returns the *document.Node of each setting that the file has, by its first name.
-func readConfig(flags *pflag.FlagSet, all []setting) (map[string]any, error) {
-	path, err := configPath(flags)
-	if err != nil || path == "" {
-		return nil, err
-	}
-	data, err := document.ReadFile(path)
+// readSettings returns the file's values for flags, as lists of words, and notes where each is.
+// Labels are words too, K=V, since viper would fold the case of a map's keys and cut them at dots.
+func readSettings(path string, flags *pflag.FlagSet, keys map[string]*pflag.Flag, places map[string]document.Pos) (map[string]any, error) {
+	text, err := document.ReadFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the settings file: %w", err)
 	}
-	root, err := document.Parse(path, data)
+	root, err := document.Parse(path, text)
 	if err != nil {
 		return nil, err
 	}
+	members, err := root.Members(slices.Sorted(maps.Keys(keys))...)
 	values := make(map[string]any)
-	keys := make(document.Keys)
-	for _, s := range all {
-		for _, name := range s.names {
-			keys[name] = func(n *document.Node) error {
-				if first, ok := values[s.names[0]].(*document.Node); ok {
-					return n.Errorf("key %q repeats %q on line %d; keep one", n.Key, first.Key, first.Line)
-				}
-				values[s.names[0]] = n
-				return nil
-			}
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		flag, n := keys[key], members[key]
+		if err != nil || n.Kind == document.Null || flags.Lookup(flag.Name) != flag {
+			continue
+		}
+		if _, again := values[flag.Name]; again {
+			return nil, n.Errorf("key %q repeats its singular; keep one", n.Key)
+		}
+		places[flag.Name] = n.Pos
+		values[flag.Name], err = spell(flag, n)
+	}
+	return values, err
+}
+
+// spell writes a value as the flag would have it on a command line, where 010
+// is octal, "yes" is no boolean and labels are K=V.
+func spell(flag *pflag.Flag, n *document.Node) (words []string, err error) {
+	_, list := flag.Value.(pflag.SliceValue)
+	switch kind := flag.Value.Type(); {
+	case kind == "bool":
+		b, err := n.Bool()
+		return []string{strconv.FormatBool(b)}, err
+	case kind == "int" || kind == "int64":
+		i, err := n.Int()
+		return []string{strconv.Itoa(i)}, err
+	case list && n.Kind == document.Map:
+		pairs, err := n.Pairs()
+		for _, key := range slices.Sorted(maps.Keys(pairs)) {
+			words = append(words, key+"="+pairs[key])
+		}
+		return words, err
+	case !list && n.Kind == document.Scalar:
+		return []string{strings.TrimSpace(n.Text)}, nil
+	}
+	return n.Words()
+}
+
+// set gives flag a variable's text, or the words that are at a place in the file.
+func set(flags *pflag.FlagSet, flag *pflag.Flag, value any, from document.Pos) (err error) {
+	words, _ := value.([]string)
+	if text, ok := value.(string); ok {
+		from = document.Pos{File: variableOf(flag.Name)}
+		if words, err = spell(flag, &document.Node{Pos: from, Kind: document.Scalar, Key: "the value", Text: text}); err != nil {
+			return err
 		}
 	}
-	return values, root.Decode(keys)
-}
-
-func configPath(flags *pflag.FlagSet) (string, error) {
-	flag, variable := flags.Lookup(configFlag), strings.TrimSpace(os.Getenv(variableOf(configFlag)))
-	if flag == nil {
-		return variable, nil
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		flag.Changed, err = true, list.Replace(words) // Set would cut a word at its commas
+	} else {
+		err = flags.Set(flag.Name, strings.Join(words, ",")) // a flag such as ADDRS has commas of its own
 	}
-	if !flag.Changed && variable != "" {
-		return variable, flags.Set(configFlag, variable)
+	if err != nil {
+		return from.Errorf("%v", err)
 	}
-	return flag.Value.String(), nil
-}
-
-// SettingsHelp tells a program's users where its settings come from.
-const SettingsHelp = "Each flag can also be a variable, as COORD_SECRET_FILE is --secret-file, or a key in the --config file.\n" +
-	"A flag wins over a variable, and a variable over the file."
-
-// AddConfigFlag adds the --config that ApplySettings reads.
-func AddConfigFlag(flags *pflag.FlagSet) {
-	flags.String(configFlag, "", "a YAML, JSON or TOML `FILE` of settings")
+	return nil
 }

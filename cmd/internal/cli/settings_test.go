@@ -44,7 +44,7 @@ func apply(t *testing.T, file string, env map[string]string, args ...string) (va
 	flags.IntVar(&v.Port, "port", 0, "")
 	flags.BoolVar(&v.Verbose, "verbose", false, "")
 	flags.Var((*document.DurationFlag)(&v.Timeout), "failure-timeout", "")
-	flags.DurationVar(&v.Interval, "interval", 0, "")
+	flags.Var((*document.DurationFlag)(&v.Interval), "interval", "")
 	flags.StringArrayVar(&v.Labels, "label", nil, "")
 	flags.StringSliceVar(&v.Peers, "peers", nil, "")
 	other := pflag.NewFlagSet("other", pflag.ContinueOnError)
@@ -136,11 +136,13 @@ func TestErrorsNameTheSource(t *testing.T) {
 	for _, c := range []struct{ file, variable, value, want string }{
 		{file: "port: 1\ndatadri: x", want: `settings:2: unknown key "datadri"; the nearest valid key is "data_dir"`},
 		{file: "data_dir: a\ndata-dir: b", want: `settings:2: key "data-dir" is repeated`},
-		{file: "label: [a=1]\nlabels: [b=2]", want: `settings:2: key "labels" repeats "label" on line 1`},
+		{file: "label: [a=1]\nlabels: [b=2]", want: `settings:2: key "labels" repeats its singular`},
 		{file: "\nport: 2.5", want: `settings:2: port must be a whole number, not "2.5"`},
+		{file: "\ninterval: soon", want: `settings:2: invalid argument "soon"`},
 		{file: "data_dir: {a: b}", want: "settings:1: data_dir must be a single value, not a map"},
 		{file: "config: more.yaml", want: `unknown key "config"`},
-		{variable: "COORD_FAILURE_TIMEOUT", value: "soon", want: `COORD_FAILURE_TIMEOUT: the value must be a duration`},
+		{variable: "COORD_FAILURE_TIMEOUT", value: "soon", want: `COORD_FAILURE_TIMEOUT: invalid argument "soon"`},
+		{variable: "COORD_PORT", value: "x", want: `COORD_PORT: the value must be a whole number`},
 		{variable: "COORD_CONFIG", value: filepath.Join(t.TempDir(), "absent"), want: "cannot read the settings file"},
 	} {
 		env := map[string]string{}

@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/rankmap"
 	"github.com/rankcoord/rankcoord/groups"
@@ -73,15 +71,6 @@ func TestCheckTolerates(t *testing.T) {
 		"a map stored as text": `{"parallel_group_info": "{\"a\": {\"group_name\": \"tp\", \"group_rank\": 1, \"global_ranks\": [2, 3]}}"}`,
 	} {
 		t.Run(name, func(t *testing.T) { wantAgreement(t, m, []byte(text)) })
-	}
-	for _, enc := range []encoding.Encoding{
-		unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-	} {
-		data, err := enc.NewEncoder().Bytes([]byte("{\r\n\"a\": " + tp + "\r\n}\r\n"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		wantAgreement(t, m, data)
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 )
 
@@ -61,11 +60,7 @@ func (r record) rank() (rank int, ok bool) {
 
 // read parses a rank's map, bare or inside profiler metadata.
 func read(data []byte) (record, error) {
-	text, err := document.Text(data)
-	if err != nil {
-		return record{}, fmt.Errorf("cannot decode the text: %w", err)
-	}
-	top, err := object([]byte(text))
+	top, err := object(data)
 	if err != nil {
 		return record{}, err
 	}

@@ -12,6 +12,9 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/spf13/pflag"
+
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 	"github.com/rankcoord/rankcoord/internal/topology"
 	"github.com/rankcoord/rankcoord/internal/trust"
@@ -58,6 +61,36 @@ func TestSavedNodesInAnyEncoding(t *testing.T) {
 		if nodes, err := new(globals).nodesFor(cmd, "-"); err != nil || len(nodes) != 1 {
 			t.Errorf("%v: got %v, %v", e, nodes, err)
 		}
+	}
+}
+
+func TestCredentialsAsPowerShellSavesThem(t *testing.T) {
+	t.Chdir(t.TempDir())
+	secret, err := trust.Parse(trust.Generate())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{"token": "word\r\n", "ca": string(secret.CAPEM())} {
+		saved, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
+		if err := os.WriteFile(name, []byte(saved), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	g := globals{tokenFile: "token", cacert: "ca"}
+	if token, err := g.token(); token != "word" {
+		t.Errorf("the token is %q, %v", token, err)
+	}
+	if _, err := g.authority(); err != nil {
+		t.Error(err)
+	}
+	var etcd cli.EtcdFlags
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	etcd.Add(flags)
+	if err := flags.Parse([]string{"--etcd-password-file=token"}); err != nil {
+		t.Fatal(err)
+	}
+	if access, err := etcd.Load(); access.Password != "word" {
+		t.Errorf("the password is %q, %v", access.Password, err)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 func scalar(text string) *Node { return &Node{Kind: Scalar, Key: "k", Text: text} }
 
 func TestInt(t *testing.T) {
-	for text, want := range map[string]int{"4": 4, " 4\t": 4, "0": 0, "00": 0, "010": 10, "08": 8, "0_10": 10, "-01": -1, "+2": 2, "1_024": 1024, "0x10": 16} {
+	for text, want := range map[string]int{"4": 4, " 4\t": 4, "0": 0, "00": 0, "010": 10, "08": 8, "10.0": 10, "100": 100, "0_10": 10, "-01": -1, "+2": 2, "1_024": 1024, "0x10": 16} {
 		if got, err := scalar(text).Int(); err != nil || got != want {
 			t.Errorf("Int of %q = %d, %v; want %d", text, got, err, want)
 		}
