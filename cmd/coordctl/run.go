@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,6 @@ import (
 	"github.com/rankcoord/rankcoord/launcher"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
 	"github.com/rankcoord/rankcoord/launcher/console"
-	"github.com/rankcoord/rankcoord/launcher/numa"
-	"github.com/rankcoord/rankcoord/launcher/resident"
 	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
@@ -79,6 +78,8 @@ func (o *runOptions) applySettings(cmd *cobra.Command, _ []string) error {
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	stdout, stderr := console.NewPair(cmd.OutOrStdout(), cmd.ErrOrStderr())
+	signalled := false
+	defer func() { console.Flush(signalled, stdout, stderr) }()
 	logger, innerLogger, err := o.loggers(stderr)
 	if err != nil {
 		return err
@@ -96,21 +97,28 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return cli.Usage(err)
 	}
-	supervisor, err := newSupervisor(launch, stdout, stderr)
-	if err != nil {
-		return cli.Usage(err)
-	}
+	supervisor := newSupervisor(launch, stdout, stderr)
 	cluster := &runCluster{launch: launch, node: node, ports: in.Ports, logger: logger}
 	if err := cluster.describeNode(cmd.Context()); err != nil {
 		return err
 	}
-	return explainRun(cmd, launchOn(cmd.Context(), cluster, supervisor))
+	stops := make(chan os.Signal, 1)
+	for _, sig := range launch.StopSignals {
+		if !signal.Ignored(sig) {
+			signal.Notify(stops, sig)
+		}
+	}
+	err = launchOn(cmd.Context(), cluster, supervisor)
+	signal.Stop(stops)
+	signalled = len(stops) > 0
+	cmd.SetErr(stderr.Writer())
+	return explainRun(cmd, err)
 }
 
 // launchOn is the part of a run that has something to clear away.
 func launchOn(ctx context.Context, cluster *runCluster, supervisor *supervise.Supervisor) error {
 	launch := cluster.launch
-	signals, release := launch.Notify()
+	signals, release := cmdline.Notify(launch.StopSignals...)
 	defer release()
 
 	folder, err := launch.Logs.Create(launch.Job.Name)
@@ -133,7 +141,6 @@ func launchOn(ctx context.Context, cluster *runCluster, supervisor *supervise.Su
 		Standing: launch.Way == cmdline.Standing,
 		Expected: launch.Expected,
 		Start: func(assignments []api.Assignment) (launcher.Workers, error) {
-			defer resident.Trim() // from here on a launcher mostly waits
 			return supervisor.Start(assignments)
 		},
 		Signals:      signals,
@@ -161,8 +168,8 @@ func (o *runOptions) loggers(stderr *console.Stream) (own, inner *slog.Logger, e
 	return own, inner, err
 }
 
-func newSupervisor(launch *cmdline.Launch, stdout, stderr *console.Stream) (s *supervise.Supervisor, err error) {
-	s = &supervise.Supervisor{
+func newSupervisor(launch *cmdline.Launch, stdout, stderr *console.Stream) *supervise.Supervisor {
+	return &supervise.Supervisor{
 		Path:        launch.Path,
 		Args:        launch.Args,
 		Environ:     func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
@@ -173,10 +180,6 @@ func newSupervisor(launch *cmdline.Launch, stdout, stderr *console.Stream) (s *s
 		Interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
 		Binding:     launch.Binding,
 	}
-	if s.Binding != "" {
-		s.Machine, err = numa.Read(os.DirFS("/"))
-	}
-	return s, err
 }
 
 // explainRun gives err its exit status. One that has a worker's is printed here.

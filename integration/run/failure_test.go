@@ -4,8 +4,6 @@ package run
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"strconv"
 	"syscall"
 	"testing"
@@ -112,19 +110,15 @@ func TestRunSpareTakesOverFromASignalledLauncher(t *testing.T) {
 
 func TestRunSpareTakesOverFromAnUnfitHost(t *testing.T) {
 	t.Parallel()
-	j := rig.NewHostedJob(t, "2")
-	logs := filepath.Join(t.TempDir(), "logs")
-	host := j.Host("a", "--log-dir", logs)
-	// With a file in its folder's place the host cannot start its workers.
-	if err := errors.Join(os.RemoveAll(logs), os.WriteFile(logs, nil, 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	j := rig.NewHostedJob(t, "2", "--nproc-per-node", "2")
+	// With one core to divide between two workers the host cannot start them.
+	host := j.Under("taskset", "-c", "0").Host("a", "--numa-binding", "exclusive")
 	guest := j.Launch("b")
 	guest.Await("a is lost")
 	spare := j.Launch("c")
-	j.Expect(2, "NODE", "c", "b")
+	j.Expect(2, "NODE", "c", "c", "b", "b")
 	j.Succeed(guest, spare)
-	rig.ExpectEnd(t, host, 1, "start the workers", logs)
+	rig.ExpectEnd(t, host, 1, "start the workers", "--numa-binding")
 }
 
 func TestRunResizesBetweenItsLimits(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 )
 
 // command returns the workers' program and its arguments.
-func (f *Flags) command(args []string, getenv func(string) string) (path string, _ []string, err error) {
+func (f *WorkerFlags) command(args []string, getenv func(string) string) (path string, _ []string, err error) {
 	switch {
 	case len(args) == 0:
 		return "", nil, errors.New("nothing to run: name a script or a command after the flags")

@@ -135,8 +135,9 @@ func (f *Flags) nameJob(l *Launch, getenv func(string) string, step step) (err e
 	case l.Way != Hosted && most == 1:
 		// Nobody else needs to guess the name, and two such runs must not be one job.
 		l.RunID = "run-" + strings.ToLower(rand.Text()[:8])
+		l.Anonymous = l.NodeRank == nil
 	default:
-		l.RunID = "none"
+		l.RunID, l.Anonymous = "none", l.NodeRank == nil
 	}
 	l.Job.Name = jobName(l.RunID)
 	l.Job, err = jobfile.Check(l.Job)

@@ -1,19 +1,12 @@
 package cmdline
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/ports"
-	"github.com/rankcoord/rankcoord/launcher/numa"
-	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
 // Input is what a Launch depends on beside the flags.
@@ -46,14 +39,13 @@ type Launch struct {
 	// Expected lists the nodes that should arrive, where that is known.
 	Expected []string
 
-	// Path is the workers' program, and Args its arguments, starting with its name.
-	Path    string
-	Args    []string
-	Logs    supervise.Logs
-	Binding numa.Mode
-	// StopSignals end the launcher. Its workers are passed them, and have Grace to end.
-	StopSignals []syscall.Signal
-	Grace       time.Duration
+	Workers
+	// Command is what this launcher runs, for comparing with the job's other launchers.
+	Command api.Command
+	// Anonymous is set if nothing but the endpoint says which job this launcher belongs to.
+	Anonymous bool
+	// Warnings are for the caller to log.
+	Warnings []string
 }
 
 // Resolve works out the Launch. Any error is the user's, and nothing has been changed.
@@ -68,10 +60,7 @@ func (f *Flags) Resolve(in Input) (*Launch, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Launch{LocalAddr: f.localAddr, NodeName: step.node, Binding: numa.Mode(f.numaBinding)}
-	if l.Binding != "" && !slices.Contains(numa.Modes(), l.Binding) {
-		return nil, fmt.Errorf("--numa-binding %q is none of %v", l.Binding, numa.Modes())
-	}
+	l := &Launch{LocalAddr: f.localAddr, NodeName: step.node}
 	if err := f.resolveJob(l, step); err != nil {
 		return nil, err
 	}
@@ -81,32 +70,12 @@ func (f *Flags) Resolve(in Input) (*Launch, error) {
 	if err := f.nameJob(l, in.Getenv, step); err != nil {
 		return nil, err
 	}
-	if l.Logs, err = f.logs(cmp.Or(l.Job.Role, model.DefaultRole), in.Getenv); err != nil {
+	if l.Workers, err = f.WorkerFlags.Resolve(in.Args, in.Getenv); err != nil {
 		return nil, err
 	}
-	if l.StopSignals, err = parseSignals(f.signals); err != nil {
-		return nil, err
-	}
-	if l.Grace, err = f.grace(in.Getenv); err != nil {
-		return nil, err
-	}
-	if l.Path, l.Args, err = f.command(in.Args, in.Getenv); err != nil {
-		return nil, err
-	}
+	l.Logs.Role = l.Job.Role
+	l.Command = describeCommand(in.Args, f.module && !f.runPath)
 	return l, nil
-}
-
-func (f *Flags) grace(getenv func(string) string) (time.Duration, error) {
-	const variable = "TORCH_ELASTIC_SHUTDOWN_TIMEOUT"
-	source, text := "--shutdown-timeout", strconv.Itoa(f.shutdownTimeout)
-	if !f.given("shutdown-timeout") && getenv(variable) != "" {
-		source, text = variable, getenv(variable)
-	}
-	grace, err := parseSeconds(text)
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", source, err)
-	}
-	return grace, nil
 }
 
 // parseSeconds reads a number of seconds, as torchrun does, or a duration such as 10m.

@@ -8,10 +8,9 @@ import (
 	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
-func (f *Flags) logs(role string, getenv func(string) string) (logs supervise.Logs, err error) {
+func (f *WorkerFlags) logs(getenv func(string) string) (logs supervise.Logs, err error) {
 	logs = supervise.Logs{
 		Dir:    f.logDir,
-		Role:   role,
 		Prefix: getenv("TORCHELASTIC_LOG_LINE_PREFIX_TEMPLATE"),
 		Duplicate: map[supervise.Streams][]string{
 			supervise.Stdout: splitFilters(f.duplicateStdout),

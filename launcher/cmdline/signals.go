@@ -9,10 +9,16 @@ import (
 	"syscall"
 )
 
-// Notify catches the signals that the launcher passes on, until release is called.
-func (l *Launch) Notify() (_ <-chan os.Signal, release func()) {
+// stopSignals lists the signals that would otherwise end a launcher with no grace for its workers.
+func stopSignals() []syscall.Signal {
+	return []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
+}
+
+// Notify catches the signals that are always passed on to workers, and any
+// others, such as a Workers' StopSignals, until release is called.
+func Notify(others ...syscall.Signal) (_ <-chan os.Signal, release func()) {
 	signals := make(chan os.Signal, 8)
-	for _, sig := range slices.Concat(l.StopSignals, passedSignals()) {
+	for _, sig := range slices.Concat(stopSignals(), passedSignals(), others) {
 		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // nohup means it
 			signal.Notify(signals, sig)
 		}
@@ -22,10 +28,9 @@ func (l *Launch) Notify() (_ <-chan os.Signal, release func()) {
 	return signals, func() { signal.Stop(signals) }
 }
 
-// parseSignals returns the signals that stop a launcher: the usual four, which
-// would otherwise end it with no grace for its workers, and those that text lists.
+// parseSignals returns the signals that stop a launcher: the usual four, and those that text lists.
 func parseSignals(text string) ([]syscall.Signal, error) {
-	signals := []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
+	signals := stopSignals()
 	for _, name := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' }) {
 		sig := catchable(name)
 		if sig == 0 {

@@ -1,5 +1,6 @@
 // Package console lets many writers share standard output and standard error
-// without one's text ever landing inside another's line.
+// without one's text ever landing inside another's line, and without any of
+// them waiting for a reader that has stalled.
 package console
 
 import (
@@ -17,6 +18,8 @@ const maxLine = 4 << 20
 type Stream struct {
 	out    io.Writer
 	cursor *cursor
+	// queue is nil if writes go straight to out.
+	queue *queue
 }
 
 // cursor is where the last write left off.
@@ -28,15 +31,17 @@ type cursor struct {
 	redrawing bool
 }
 
-// NewStream returns a Stream that writes to out.
+// NewStream returns a Stream that writes straight to out.
 func NewStream(out io.Writer) *Stream { return &Stream{out: out, cursor: new(cursor)} }
 
 // NewPair returns the Streams for a standard output and a standard error. If
 // both lead to one place they take turns; if not, neither can block the other.
+// Writes to them never wait, so the program must call Flush before it exits.
 func NewPair(stdout, stderr io.Writer) (out, errs *Stream) {
 	out, errs = NewStream(stdout), NewStream(stderr)
+	out.queue, errs.queue = newQueue(), newQueue()
 	if sameFile(stdout, stderr) {
-		errs.cursor = out.cursor
+		errs.cursor, errs.queue = out.cursor, out.queue
 	}
 	return out, errs
 }
@@ -119,6 +124,9 @@ func (w *Writer) emit(text []byte) error {
 	c.open, c.redrawing = w, last == '\r'
 	if last == '\n' {
 		c.open = nil
+	}
+	if q := w.stream.queue; q != nil {
+		return q.add(w.stream.out, text)
 	}
 	_, err := w.stream.out.Write(text)
 	return err

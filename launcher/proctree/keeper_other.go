@@ -11,7 +11,11 @@ func executable() (string, error) { return os.Executable() }
 
 // Here orphans go to init, so the keeper has no children but the programs.
 func adoptOrphans() error { return nil }
-func children() []int     { return nil }
+
+// Without /proc the keeper knows only the programs and their process groups.
+func descendants() []process { return nil }
+func dying(int) bool         { return false }
+func commandLine(int) string { return "" }
 
 func spawn(p program, files []uintptr) (int, error) {
 	return syscall.ForkExec(p.Path, p.Args, &syscall.ProcAttr{

@@ -7,43 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/rankcoord/rankcoord/launcher/resident"
-)
-
-// keeperName is the keeper's whole command line. It does not hold the program's
-// own name, so that killing the program by name leaves the keeper to clean up.
-const keeperName = "rankcoord-keeper"
-
-// The keeper's descriptors. Each program's stdout and stderr follow in pairs.
-const (
-	ordersFD = 3 + iota
-	reportsFD
-	firstOutputFD
-)
-
-// The caller sends a plan and then orders. The keeper answers with the programs'
-// process ids and then an Exit for each. They travel as gob because arguments
-// and variables need not be UTF-8.
-type (
-	plan struct {
-		Programs []program
-		Scratch  string
-	}
-	program struct {
-		Path      string
-		Args, Env []string
-		CPUs      []int
-	}
-	order struct {
-		Signal syscall.Signal
-		Stop   bool
-		Grace  time.Duration
-	}
 )
 
 // The keeper starts here and not in main for two reasons: most of a large
@@ -51,12 +19,19 @@ type (
 // and init is locked to the main thread, to which the parent-death signal and
 // the children's CPU affinity are tied.
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != keeperName {
+	if len(os.Args) == 0 {
 		return
 	}
-	if err := keep(); err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", keeperName, err)
-		syscall.Exit(1)
+	switch os.Args[0] {
+	case keeperName:
+		if err := keep(); err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", keeperName, err)
+			syscall.Exit(1)
+		}
+	case discarderName:
+		discard(len(os.Args) - 1)
+	default:
+		return
 	}
 	syscall.Exit(0)
 }
@@ -68,6 +43,9 @@ type keeper struct {
 	running map[int]int
 	// groups holds the process groups that have members, and whether a stop waits for each.
 	groups map[int]bool
+	// stopped holds the programs that were alive and well when the stop came. It is nil until then.
+	stopped map[int]bool
+	pause   pause
 }
 
 func keep() error {
@@ -104,15 +82,17 @@ func keep() error {
 		reports: gob.NewEncoder(os.NewFile(reportsFD, "reports")),
 		running: map[int]int{},
 		groups:  map[int]bool{},
+		pause:   pause{at: Forever},
 	}
 	k.start(work.Programs)
-	k.serve(orders, childEnded)
-	k.sweep()
+	if released := k.serve(orders, childEnded); !released {
+		k.sweep()
+	}
 	return nil
 }
 
 // report can fail only when the caller is dead, which the end of its orders shows.
-func (k *keeper) report(message any) { _ = k.reports.Encode(message) }
+func (k *keeper) report(message report) { _ = k.reports.Encode(message) }
 
 func (k *keeper) start(programs []program) {
 	for fd := ordersFD; fd < firstOutputFD+2*len(programs); fd++ {
@@ -132,47 +112,76 @@ func (k *keeper) start(programs []program) {
 		}
 		pids[i], k.running[pid], k.groups[pid] = pid, i, false
 	}
-	k.report(pids)
+	k.report(report{PIDs: pids})
 	for _, exit := range failures {
-		k.report(exit)
+		k.report(report{Exit: &exit})
 	}
 }
 
-// serve returns when it is time to kill whatever is left.
-func (k *keeper) serve(orders <-chan order, childEnded <-chan os.Signal) {
+// serve returns when it is time to kill whatever is left, or has released it.
+func (k *keeper) serve(orders <-chan order, childEnded <-chan os.Signal) (released bool) {
 	var graceOver, recheck <-chan time.Time
-	settled := time.After(100 * time.Millisecond)
 	for graceOver == nil || k.waitsForGroup() {
 		select {
 		case o, ok := <-orders:
-			if !ok {
-				return
-			}
-			if !o.Stop {
+			switch {
+			case !ok, o.Verb == stop && k.pause.due():
+				return false
+			case o.Verb == stop && graceOver == nil:
+				k.stop(o.Signal)
+				graceOver = time.After(o.Grace)
+				// A group's last member need not be a child, whose end is signalled.
+				recheck = time.Tick(50 * time.Millisecond)
+			case o.Verb == pass:
 				// Not to their groups: a helper that does not expect the signal would die of it.
 				for pid := range k.running {
 					_ = syscall.Kill(pid, o.Signal)
 				}
-			} else if graceOver == nil {
-				// The whole group has the grace: a wrapping shell dies at
-				// once, while the program under it is saving its work.
-				for pid := range k.running {
-					k.groups[pid] = true
+			case o.Verb == runUntil:
+				k.runUntil(o.Until)
+			case o.Verb == finish:
+				if !k.finish() {
+					return false
 				}
-				graceOver = time.After(o.Grace)
-				// A group's last member need not be a child, whose end is signalled.
-				recheck = time.Tick(50 * time.Millisecond)
-				k.signalGroups(o.Signal)
+				k.report(report{Finished: true})
+			case o.Verb == release:
+				k.runUntil(Forever)
+				k.report(report{Released: orphans()})
+				return true
 			}
+		case <-k.pause.timer:
+			k.freeze()
 		case <-graceOver:
-			return
-		case <-settled:
-			resident.Trim()
-			continue
+			return false
 		case <-childEnded:
 		case <-recheck:
 		}
 		k.reap()
+	}
+	return false
+}
+
+// stop signals the programs' groups. The whole group has the grace: a wrapping
+// shell dies at once, while the program under it is saving its work.
+func (k *keeper) stop(sig syscall.Signal) {
+	k.noteStop()
+	for pid := range k.running {
+		k.groups[pid] = true
+	}
+	k.signalGroups(sig)
+}
+
+// noteStop tells the programs that the first stop will end from those that are
+// ending by themselves. A large one can take seconds to die, long after its
+// peers have noticed.
+func (k *keeper) noteStop() {
+	if k.stopped != nil {
+		return
+	}
+	k.reap()
+	k.stopped = map[int]bool{}
+	for pid := range k.running {
+		k.stopped[pid] = !dying(pid)
 	}
 }
 
@@ -216,27 +225,33 @@ func (k *keeper) wait(options int) (int, error) {
 	}
 	if index, ok := k.running[pid]; ok {
 		delete(k.running, pid)
+		exit := Exit{Index: index, Status: status.ExitStatus()}
 		if status.Signaled() {
-			k.report(killedBy(index, status.Signal()))
-		} else {
-			k.report(Exit{Index: index, Status: status.ExitStatus()})
+			exit = killedBy(index, status.Signal())
 		}
+		exit.Stopped = k.stopped[pid]
+		k.report(report{Exit: &exit})
 	}
 	return pid, err
 }
 
-// sweep kills the tree from the top: each death hands the keeper new orphans.
-// Only children are killed by number, since theirs cannot have been reused.
+// sweep kills the whole tree, and then whatever was forked meanwhile.
 func (k *keeper) sweep() {
-	k.signalGroups(syscall.SIGKILL)
+	k.noteStop()
+	if !k.pause.frozen {
+		k.signalGroups(syscall.SIGKILL)
+	}
 	for k.reap() {
-		orphans := children()
-		if len(orphans)+len(k.running) == 0 {
-			return
+		left := descendants()
+		// Children go first. When a parent's death orphans a stopped process
+		// group, the kernel continues the group, and a paused process would run.
+		for _, p := range slices.Backward(left) {
+			_ = syscall.Kill(p.pid, syscall.SIGKILL)
 		}
-		for _, pid := range orphans {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+		if len(left)+len(k.running) == 0 {
+			break
 		}
+		k.signalGroups(syscall.SIGKILL)
 		_, _ = k.wait(0)
 	}
 }

@@ -1,5 +1,5 @@
 // Package proctree runs a set of commands so that nothing they start outlives
-// the calling process, however that ends.
+// the calling process, however that ends, unless the caller releases it.
 //
 // On Unix the commands are children of a keeper: this same executable, started
 // again and diverted by this package's init. The keeper reads a pipe from the
@@ -9,7 +9,14 @@
 // groups. On Windows a job object does the keeper's work.
 package proctree
 
-import "os"
+import (
+	"math"
+	"os"
+	"time"
+)
+
+// Forever is the time for which a tree may run until RunFor says otherwise.
+const Forever time.Duration = math.MaxInt64
 
 // Command is one program to run.
 type Command struct {
@@ -32,14 +39,27 @@ type Exit struct {
 	Signal string
 	// Trouble says why the command could not be started, or was lost track of.
 	Trouble string
+	// Stopped is set if Stop or Kill reached the command before it had begun to die.
+	Stopped bool
+}
+
+// Process is one that a command detached, and that Release has left running.
+type Process struct {
+	PID int
+	// Command is its arguments, joined by spaces.
+	Command string
 }
 
 // statusNotStarted is what shells give for a command that they cannot run.
 const statusNotStarted = 127
 
 // Exits delivers one Exit for each command, and is closed once the commands and
-// all of their descendants are gone. That takes a call of Stop or Kill.
+// all of their descendants are gone, which takes a call of Stop or Kill. After
+// Finish it is closed once only detached processes are left.
 func (t *Tree) Exits() <-chan Exit { return t.exits }
+
+// Done is closed once every process is gone or released.
+func (t *Tree) Done() <-chan struct{} { return t.done }
 
 // TempDir makes a temporary directory that is removed when remove is called or,
 // on Unix, when this process ends in any way.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -17,7 +18,9 @@ type Tree struct {
 	pids    []int
 	running sync.WaitGroup
 	kill    context.CancelFunc
+	stopped atomic.Bool
 	exits   chan Exit
+	done    chan struct{}
 }
 
 // Start runs the commands, each in a process group of its own and with this
@@ -28,7 +31,7 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 		return nil, fmt.Errorf("create a job object for the workers: %w", err)
 	}
 	ctx, kill := context.WithCancel(context.Background())
-	t := &Tree{kill: kill, exits: make(chan Exit, len(commands))}
+	t := &Tree{kill: kill, exits: make(chan Exit, len(commands)), done: make(chan struct{})}
 	for i, c := range commands {
 		process, err := spawn(c, job)
 		if err != nil {
@@ -38,7 +41,7 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 		t.pids = append(t.pids, process.Pid)
 		t.running.Go(func() {
 			state, _ := process.Wait()
-			t.exits <- Exit{Index: i, Status: state.ExitCode()}
+			t.exits <- Exit{Index: i, Status: state.ExitCode(), Stopped: t.stopped.Load()}
 		})
 	}
 	context.AfterFunc(ctx, func() {
@@ -48,6 +51,7 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 		if scratch != "" {
 			_ = os.RemoveAll(scratch)
 		}
+		close(t.done)
 		close(t.exits)
 	})
 	return t, nil
@@ -63,6 +67,7 @@ func (t *Tree) Signal(syscall.Signal) {
 // Stop signals the commands, gives them until grace has passed, and then kills
 // everything that is left.
 func (t *Tree) Stop(sig syscall.Signal, grace time.Duration) {
+	t.stopped.Store(true)
 	t.Signal(sig)
 	timer := time.AfterFunc(grace, t.kill)
 	go func() {
@@ -73,7 +78,25 @@ func (t *Tree) Stop(sig syscall.Signal, grace time.Duration) {
 }
 
 // Kill ends the whole tree at once.
-func (t *Tree) Kill() { t.kill() }
+func (t *Tree) Kill() {
+	t.stopped.Store(true)
+	t.kill()
+}
+
+// RunFor does nothing: Windows has no documented way to suspend a job object.
+func (t *Tree) RunFor(time.Duration) {}
+
+// Finish ends what is left, since a job object does not tell which processes were detached.
+func (t *Tree) Finish() { t.Kill() }
+
+// Release finds nothing left to release.
+func (t *Tree) Release() []Process {
+	<-t.done
+	return nil
+}
+
+// Discard is never needed where no process is released.
+func Discard([]*os.File) error { return nil }
 
 // newJob returns a job object whose processes die when its handle is closed.
 func newJob() (windows.Handle, error) {

@@ -2,7 +2,7 @@ package supervise
 
 import (
 	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -51,7 +51,8 @@ type Logs struct {
 	Redirects, Tee Selection
 	// Prefix may hold ${role_name}, ${rank} and ${local_rank}.
 	Prefix string
-	Role   string
+	// Role, if empty, is the assignment's.
+	Role string
 	// Shown, unless empty, lists the only local ranks that reach the console.
 	Shown []int
 	// Duplicate lists texts. A line of Tee that holds one is copied to a shared file.
@@ -61,27 +62,31 @@ type Logs struct {
 }
 
 // Create makes this run's folder, whose name starts with job, and returns its
-// path. It makes none, and returns "", when no files were asked for.
+// path. It returns "" when no files were asked for, and when Dir names no place
+// for them and there is no room in any temporary folder.
 func (l *Logs) Create(job string) (string, error) {
-	if l.Dir == os.DevNull || l.Dir == "" && l.Redirects.empty() && l.Tee.empty() {
-		return "", nil
-	}
-	parent := l.Dir
-	if parent == "" {
-		parent = os.TempDir()
-	}
-	// Workers may change their directory before they write their error file.
-	parent, err := filepath.Abs(parent)
-	if err == nil {
-		err = os.MkdirAll(parent, 0o777)
-	}
-	if err == nil {
-		l.folder, err = os.MkdirTemp(parent, job+"_")
-	}
-	if err != nil {
-		return "", fmt.Errorf("make a folder for the workers' logs: %w; name another with --log-dir", err)
+	switch {
+	case !l.wanted():
+	case l.Dir == "":
+		l.folder = tempFolder(job + "_")
+	default:
+		// Workers may change their directory before they write their error file.
+		parent, err := filepath.Abs(l.Dir)
+		if err == nil {
+			err = os.MkdirAll(parent, 0o777)
+		}
+		if err == nil {
+			l.folder, err = os.MkdirTemp(parent, job+"_")
+		}
+		if err != nil {
+			return "", fmt.Errorf("make a folder for the workers' logs: %w; name another with --log-dir", err)
+		}
 	}
 	return l.folder, nil
+}
+
+func (l *Logs) wanted() bool {
+	return l.Dir != os.DevNull && (l.Dir != "" || !l.Redirects.empty() || !l.Tee.empty())
 }
 
 // Tidy removes this run's folder if no worker ever ran.
@@ -91,124 +96,59 @@ func (l *Logs) Tidy() {
 	}
 }
 
-// attempt is one generation's files.
-type attempt struct {
-	dir string
-	// scratch is dir if that holds only error files, and must not be kept.
-	scratch    string
-	files      []*os.File
-	duplicates map[Streams]*console.Stream
-}
-
-func (l *Logs) attempt(generation int64) (*attempt, error) {
-	if l.folder == "" {
-		dir, err := os.MkdirTemp("", "rankcoord-run-")
-		if err != nil {
-			return nil, fmt.Errorf("make a folder for the workers' error files: %w; set TMPDIR or --log-dir", err)
-		}
-		return &attempt{dir: dir, scratch: dir}, nil
+// capture returns a pipe that takes one stream of a worker wherever it should go.
+func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (*pipe, error) {
+	screen := map[Streams]*console.Stream{Stdout: s.Stdout, Stderr: s.Stderr}[stream]
+	if s.Direct {
+		w := screen.Writer()
+		w.Eager = true
+		return newPipe([]io.WriteCloser{verbatim{w}}, screen)
 	}
-	dir := filepath.Join(l.folder, fmt.Sprintf("attempt_%d", generation-1))
-	return &attempt{dir: dir, duplicates: map[Streams]*console.Stream{}}, nil
-}
-
-func (a *attempt) errorFile(localRank int) (string, error) {
-	dir := filepath.Join(a.dir, strconv.Itoa(localRank))
-	return filepath.Join(dir, "error.json"), os.MkdirAll(dir, 0o777)
-}
-
-func (a *attempt) create(name ...string) (*os.File, error) {
-	file, err := os.Create(filepath.Join(a.dir, filepath.Join(name...)))
-	if err == nil {
-		a.files = append(a.files, file)
-	}
-	return file, err
-}
-
-// duplicate returns the file that takes the chosen lines of every worker's stream.
-func (a *attempt) duplicate(stream Streams) (*console.Stream, error) {
-	if a.duplicates[stream] == nil {
-		file, err := a.create("filtered_" + stream.name() + ".log")
-		if err != nil {
-			return nil, err
-		}
-		a.duplicates[stream] = console.NewStream(file)
-	}
-	return a.duplicates[stream], nil
-}
-
-func (a *attempt) close() {
-	for _, file := range a.files {
-		file.Close()
-	}
-}
-
-// capture returns a pipe that takes one stream of a worker wherever it should
-// go, and the end to give to the worker.
-func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (*pipe, *os.File, error) {
 	var (
-		logs       = s.Logs
+		logs       = files.logs
 		teed       = logs.Tee.has(a.LocalRank, stream)
 		redirected = logs.Redirects.has(a.LocalRank, stream)
-		shown      = (teed || !redirected) && (len(logs.Shown) == 0 || slices.Contains(logs.Shown, a.LocalRank))
-		keepsFiles = files.scratch == ""
 		sinks      []io.WriteCloser
 	)
-	if keepsFiles && (teed || redirected) {
-		file, err := files.create(strconv.Itoa(a.LocalRank), stream.name()+".log")
-		if err != nil {
-			return nil, nil, err
+	if (teed || redirected) && logs.wanted() {
+		if file := files.create(strconv.Itoa(a.LocalRank), stream.name()+".log"); file != nil {
+			sinks = append(sinks, file)
+		} else {
+			redirected = false // the console is better than nowhere
 		}
-		sinks = append(sinks, &logFile{file: file, warnings: s.Stderr})
 	}
-	if shown {
-		w := map[Streams]*console.Stream{Stdout: s.Stdout, Stderr: s.Stderr}[stream].Writer()
-		w.Eager = s.Interactive && (a.LocalWorldSize == 1 || len(logs.Shown) == 1)
-		if teed {
-			w.Prefix = logs.prefix(a)
-		}
-		sinks = append(sinks, w)
+	if redirected && !teed || len(logs.Shown) > 0 && !slices.Contains(logs.Shown, a.LocalRank) {
+		return newPipe(sinks, nil)
 	}
-	if texts := logs.Duplicate[stream]; keepsFiles && teed && shown && len(texts) > 0 {
-		shared, err := files.duplicate(stream)
-		if err != nil {
-			return nil, nil, err
-		}
-		w := shared.Writer()
+	w := screen.Writer()
+	w.Eager = s.Interactive && (a.LocalWorldSize == 1 || len(logs.Shown) == 1)
+	if teed {
 		w.Prefix = logs.prefix(a)
-		w.Keep = func(line []byte) bool {
+	}
+	if texts := logs.Duplicate[stream]; teed && len(sinks) > 0 && len(texts) > 0 {
+		chosen := files.duplicate(stream).Writer()
+		chosen.Prefix = w.Prefix
+		chosen.Keep = func(line []byte) bool {
 			return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(line, []byte(text)) })
 		}
-		sinks = append(sinks, w)
+		sinks = append(sinks, chosen)
 	}
-	return newPipe(sinks)
+	return newPipe(append(sinks, w), screen)
 }
 
+// verbatim is a sink that adds no newline at the end.
+type verbatim struct{ io.Writer }
+
+func (verbatim) Close() error { return nil }
+
 func (l *Logs) prefix(a api.Assignment) string {
+	role := cmp.Or(l.Role, a.Env["ROLE_NAME"])
 	if l.Prefix == "" {
-		return fmt.Sprintf("[%s%d]:", l.Role, a.LocalRank)
+		return fmt.Sprintf("[%s%d]:", role, a.LocalRank)
 	}
 	var pairs []string
-	for name, value := range map[string]any{"role_name": l.Role, "rank": a.Rank, "local_rank": a.LocalRank} {
+	for name, value := range map[string]any{"role_name": role, "rank": a.Rank, "local_rank": a.LocalRank} {
 		pairs = append(pairs, "${"+name+"}", fmt.Sprint(value), "$"+name, fmt.Sprint(value))
 	}
 	return strings.NewReplacer(pairs...).Replace(l.Prefix)
 }
-
-// logFile is a sink that never fails: a full disk loses the log, and not the job.
-type logFile struct {
-	file     *os.File
-	warnings *console.Stream
-	warned   bool
-}
-
-func (f *logFile) Write(p []byte) (int, error) {
-	if _, err := f.file.Write(p); err != nil && !f.warned {
-		f.warned = true
-		fmt.Fprintf(f.warnings.Writer(), "some output is missing from %q: %v\n", f.file.Name(), errors.Unwrap(err))
-	}
-	return len(p), nil
-}
-
-// Close leaves the file to the attempt that made it.
-func (f *logFile) Close() error { return nil }

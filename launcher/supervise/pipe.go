@@ -1,60 +1,76 @@
 package supervise
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/rankcoord/rankcoord/launcher/console"
 )
 
 // maxBacklog is the most that Linux lets an ordinary process put in a pipe.
 const maxBacklog = 1 << 20
 
 // pipe copies one stream of a worker to its sinks, and remembers how it ended.
+// A nil pipe stands for a stream that was handed to the worker as it is.
 type pipe struct {
-	reader *os.File
-	sinks  []io.WriteCloser
-	// asks carries channels to close once the pipe has been emptied. There are
-	// two at most: one for the worker's failure and one for the end.
-	asks chan chan struct{}
-	done chan struct{}
+	reader, writer *os.File
+	sinks          []io.WriteCloser
+	// screen is the console among the sinks, if there is one.
+	screen *console.Stream
+	// asks carries channels to close once the pipe has been emptied, and asked
+	// keeps the pump from waiting for the console meanwhile.
+	asks  chan chan struct{}
+	asked chan struct{}
+	// leaving makes the pump return once it has answered.
+	leaving atomic.Bool
+	done    chan struct{}
 
 	mu   sync.Mutex
-	tail []byte
+	tail tail
 }
 
-// newPipe returns a pipe and its end for writing.
-func newPipe(sinks []io.WriteCloser) (*pipe, *os.File, error) {
+func newPipe(sinks []io.WriteCloser, screen *console.Stream) (*pipe, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	p := &pipe{reader: reader, sinks: sinks, asks: make(chan chan struct{}, 2), done: make(chan struct{})}
+	p := &pipe{
+		reader: reader, writer: writer, sinks: sinks, screen: screen,
+		asks: make(chan chan struct{}, 4), asked: make(chan struct{}, 1), done: make(chan struct{}),
+	}
 	go p.pump()
-	return p, writer, nil
+	return p, nil
 }
 
 func (p *pipe) pump() {
 	defer close(p.done)
-	defer p.reader.Close()
+	defer func() {
+		for _, sink := range p.sinks {
+			sink.Close()
+		}
+	}()
 	buffer := make([]byte, 16<<10)
 	// Once every sink has failed the pipe is closed, so that the worker learns
 	// of it as it would have by writing there itself.
-	hadSinks := len(p.sinks) > 0
-	for !hadSinks || len(p.sinks) > 0 {
+	for hadSinks := len(p.sinks) > 0; !hadSinks || len(p.sinks) > 0; {
+		p.screen.Pace(p.asked)
 		n, err := p.reader.Read(buffer)
 		p.deliver(buffer[:n])
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			p.answerAsks(buffer)
+			if last := p.answerAsks(buffer); last {
+				return
+			}
 		} else if err != nil {
 			break
 		}
 	}
-	for _, sink := range p.sinks {
-		sink.Close()
-	}
+	p.reader.Close()
 }
 
 func (p *pipe) deliver(text []byte) {
@@ -62,8 +78,7 @@ func (p *pipe) deliver(text []byte) {
 		return
 	}
 	p.mu.Lock()
-	p.tail = append(p.tail, text[max(0, len(text)-maxOutput):]...)
-	p.tail = slices.Delete(p.tail, 0, max(0, len(p.tail)-maxOutput))
+	p.tail.add(text, time.Now())
 	p.mu.Unlock()
 
 	p.sinks = slices.DeleteFunc(p.sinks, func(sink io.WriteCloser) bool {
@@ -72,10 +87,11 @@ func (p *pipe) deliver(text []byte) {
 	})
 }
 
-func (p *pipe) answerAsks(buffer []byte) {
+func (p *pipe) answerAsks(buffer []byte) (last bool) {
 	_ = p.reader.SetReadDeadline(time.Time{})
 	for len(p.asks) > 0 {
 		answer := <-p.asks
+		last = p.leaving.Load()
 		// The bound is for a descendant that never stops writing.
 		for total := 0; total < maxBacklog; {
 			n := readNow(p.reader, buffer)
@@ -87,36 +103,51 @@ func (p *pipe) answerAsks(buffer []byte) {
 		}
 		close(answer)
 	}
+	return last
 }
 
-// catchUp waits until what has been written so far is delivered, and reports
-// whether that came before limit. It cannot wait for the end of the pipe,
-// which a worker's children may hold open.
-func (p *pipe) catchUp(limit <-chan time.Time) bool {
-	answer := make(chan struct{})
-	p.asks <- answer
-	_ = p.reader.SetReadDeadline(time.Now()) // wakes the pump
-	select {
-	case <-answer:
-	case <-p.done:
-	case <-limit:
-		return false
-	}
-	return true
-}
-
-// close delivers what is left. A nil pipe has nothing left.
-func (p *pipe) close() {
+// catchUp waits until what has been written so far is delivered. It cannot wait
+// for the end of the pipe, which a worker's children may hold open.
+func (p *pipe) catchUp(ctx context.Context) {
 	if p == nil {
 		return
 	}
-	p.catchUp(nil)
-	p.reader.Close()
-	<-p.done
+	answer := make(chan struct{})
+	select {
+	case p.asks <- answer:
+	case <-p.done:
+	case <-ctx.Done():
+	}
+	_ = p.reader.SetReadDeadline(time.Now()) // wakes the pump
+	select {
+	case p.asked <- struct{}{}:
+	default:
+	}
+	select {
+	case <-answer:
+	case <-p.done:
+	case <-ctx.Done():
+	}
 }
 
-func (p *pipe) recent() string {
+// leave delivers what is left and ends the pump. It reports whether the
+// reader is still open, and so the caller's to close.
+func (p *pipe) leave() (open bool) {
+	p.leaving.Store(true)
+	p.catchUp(context.Background())
+	<-p.done
+	_, err := p.reader.Stat()
+	return err == nil
+}
+
+// recent returns the end of what has been delivered.
+func (p *pipe) recent() tail {
+	if p == nil {
+		return tail{}
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return string(p.tail)
+	recent := p.tail
+	recent.text = slices.Clone(recent.text)
+	return recent
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/launcher/console"
@@ -68,6 +69,7 @@ func runAll(t *testing.T, script string, workers int, logs *Logs) result {
 		r.exits = append(r.exits, <-g.Exits())
 	}
 	finish(t, g)
+	console.Flush(false, s.Stdout, s.Stderr)
 	r.stdout, r.stderr = sorted(stdout.String()), sorted(stderr.String())
 	return r
 }
@@ -148,7 +150,7 @@ func TestFailureIsExplained(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			test.want.Generation, test.want.Rank = 2, 4
-			if diff := cmp.Diff(test.want, runAll(t, test.script, 1, new(Logs)).exits[0]); diff != "" {
+			if diff := cmp.Diff(test.want, runAll(t, test.script, 1, new(Logs)).exits[0], cmpopts.IgnoreFields(api.Exit{}, "Time")); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -204,4 +206,16 @@ func TestAClosedConsoleReachesTheWorker(t *testing.T) {
 		t.Errorf("exit = %+v, want one by SIGPIPE", exit)
 	}
 	finish(t, g)
+}
+
+func TestDirectChangesNothingOfTheCommand(t *testing.T) {
+	var stderr bytes.Buffer
+	s := supervisor(`printf '%s %s' '${local_rank}' $TORCHELASTIC_RUN_ID >&2; exit 3`, nil)
+	s.Direct, s.RunID, s.Stderr = true, "", console.NewStream(&stderr)
+	g := start(t, s, 1)
+	exit := <-g.Exits()
+	finish(t, g)
+	if want := "${local_rank} job"; stderr.String() != want || exit.Output != want {
+		t.Errorf("stderr has %q and the exit %q, want %q", stderr.String(), exit.Output, want)
+	}
 }

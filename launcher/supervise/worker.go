@@ -2,24 +2,21 @@ package supervise
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
-const (
-	// maxOutput is as much of a failure's text as the coordinator keeps.
-	maxOutput = 8 << 10
-	// lastLines is how many lines stand in for a traceback.
-	lastLines = 20
-	// catchUpLimit keeps a console that nobody reads from hiding a failure.
-	catchUpLimit = time.Second
-)
+// catchUpLimit keeps a log file that cannot be written from hiding a failure.
+const catchUpLimit = time.Second
 
 // worker is what is needed to explain one process's end.
 type worker struct {
@@ -27,20 +24,49 @@ type worker struct {
 	rank           int
 	errorFile      string
 	stdout, stderr *pipe
+	// failing is the report of an error that had come to light when the worker was stopped.
+	failing atomic.Pointer[api.Exit]
 }
 
-func (w *worker) describe(exit proctree.Exit) api.Exit {
-	report := api.Exit{Generation: w.generation, Rank: w.rank, Status: exit.Status, Signal: exit.Signal}
+// describe returns the report of a worker's end, or nil if it was merely stopped.
+func (w *worker) describe(exit proctree.Exit, memory *oomWatch) *api.Exit {
+	if exit.Stopped {
+		return w.failing.Load()
+	}
+	report := &api.Exit{Generation: w.generation, Rank: w.rank, Status: exit.Status, Signal: exit.Signal}
 	if exit.Status == 0 {
 		return report
 	}
-	limit := time.After(catchUpLimit)
-	if w.stderr.catchUp(limit) {
-		w.stdout.catchUp(limit)
+	if exit.Trouble != "" {
+		report.Output, report.Time = exit.Trouble, time.Now()
+		return report
 	}
-	text := cmp.Or(exit.Trouble, readErrorFile(w.errorFile), lastWords(w.stderr.recent()), lastWords(w.stdout.recent()))
-	report.Output = strings.ToValidUTF8(text[max(0, len(text)-maxOutput):], "?")
+	ctx, cancel := context.WithTimeout(context.Background(), catchUpLimit)
+	defer cancel()
+	w.gather(ctx).explain(report)
+	// A wrapping shell gives this status too, when the program under it is killed.
+	report.OutOfMemory = exit.Status == 128+int(syscall.SIGKILL) && memory.struck()
 	return report
+}
+
+// noteError remembers an error that the worker has shown but not yet died of.
+func (w *worker) noteError(ctx context.Context) {
+	if e := w.gather(ctx); e.fatal() && ctx.Err() == nil {
+		report := &api.Exit{Generation: w.generation, Rank: w.rank, Status: 1}
+		e.explain(report)
+		w.failing.Store(report)
+	}
+}
+
+func (w *worker) gather(ctx context.Context) evidence {
+	e := evidence{now: time.Now()}
+	w.stderr.catchUp(ctx)
+	w.stdout.catchUp(ctx)
+	e.stdout, e.stderr = w.stdout.recent(), w.stderr.recent()
+	if info, err := os.Stat(w.errorFile); err == nil {
+		e.recorded, e.recordedAt = readErrorFile(w.errorFile), info.ModTime()
+	}
+	return e
 }
 
 // readErrorFile returns the traceback that PyTorch's @record left, if any.
@@ -66,19 +92,4 @@ func readErrorFile(name string) string {
 	}
 	_ = json.Unmarshal(record.Message, &exception) // what was understood is enough
 	return strings.TrimSpace(cmp.Or(exception.ExtraInfo.Callstack, exception.Message))
-}
-
-// lastWords returns the last lines of output, and more if they would cut a
-// Python traceback short. Of a line that was redrawn it keeps what was seen last.
-func lastWords(output string) string {
-	lines := strings.Split(strings.TrimRight(output, " \t\r\n"), "\n")
-	first, traceback := max(0, len(lines)-lastLines), len(lines)
-	for i, line := range lines {
-		line = strings.TrimRight(line, "\r")
-		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
-		if strings.Contains(line, "Traceback (most recent call last)") {
-			traceback = i
-		}
-	}
-	return strings.Join(lines[min(first, traceback):], "\n")
 }

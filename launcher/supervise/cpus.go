@@ -1,4 +1,4 @@
-package numa
+package supervise
 
 import (
 	"errors"
@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// Read describes the machine from root, a Linux file system with proc and sys in it.
-func Read(root fs.FS) (Machine, error) {
+// readMachine describes the machine from root, a Linux file system with proc and sys in it.
+func readMachine(root fs.FS) (machine, error) {
 	status, err := fs.ReadFile(root, "proc/self/status")
 	if err != nil {
 		return nil, fmt.Errorf("--numa-binding needs Linux's /proc and /sys: %w", err)
@@ -18,14 +18,14 @@ func Read(root fs.FS) (Machine, error) {
 	_, rest, _ := strings.Cut(string(status), "Cpus_allowed_list:")
 	allowed, _, _ := strings.Cut(rest, "\n")
 
-	var m Machine
+	var m machine
 	for _, id := range parseList(allowed) {
 		dir := "sys/devices/system/cpu/cpu" + strconv.Itoa(id)
 		core, online := firstNumber(root, dir+"/topology/thread_siblings_list")
 		if !online {
 			continue
 		}
-		cpu := CPU{ID: id, Core: core}
+		cpu := logicalCPU{ID: id, Core: core}
 		cpu.Socket, _ = firstNumber(root, dir+"/topology/physical_package_id")
 		// A kernel built without NUMA has no such link, and one node.
 		if links, _ := fs.Glob(root, dir+"/node[0-9]*"); len(links) > 0 {

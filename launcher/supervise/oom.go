@@ -1,0 +1,70 @@
+package supervise
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+)
+
+// oomPeriod is how often the count of kills is sampled. A kill is held against
+// a worker for one to two periods, since a large one takes long to die.
+const oomPeriod = 20 * time.Second
+
+// oomWatch tells whether Linux's out-of-memory killer has struck lately. The
+// kernel names its victim only in a log that needs root, so this goes by counts.
+type oomWatch struct {
+	root fs.FS
+	file string
+	// older and newer are the last two samples.
+	older, newer string
+}
+
+// newOOMWatch counts the kills in the nearest cgroup that has a count, which the
+// workers share with this process, or failing that on the whole machine.
+func newOOMWatch(root fs.FS) *oomWatch {
+	var files []string
+	cgroups, _ := fs.ReadFile(root, "proc/self/cgroup")
+	for line := range strings.Lines(string(cgroups)) {
+		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, dir, _ := strings.Cut(rest, ":")
+		mount, name := "sys/fs/cgroup", "memory.events"
+		if slices.Contains(strings.Split(controllers, ","), "memory") {
+			mount, name = "sys/fs/cgroup/memory", "memory.oom_control"
+		} else if controllers != "" {
+			continue
+		}
+		// In a container the mount's root may be this very cgroup.
+		for dir = path.Join("/", dir); dir != "/"; dir = path.Dir(dir) {
+			files = append(files, path.Join(mount, dir, name))
+		}
+		files = append(files, path.Join(mount, name))
+	}
+	w := &oomWatch{root: root}
+	for _, w.file = range append(files, "proc/vmstat") {
+		if w.newer = w.count(); w.newer != "" {
+			break
+		}
+	}
+	w.older = w.newer
+	return w
+}
+
+// count returns the number of kills as it is written, or "" if there is none to read.
+func (w *oomWatch) count() string {
+	text, _ := fs.ReadFile(w.root, w.file)
+	for line := range strings.Lines(string(text)) {
+		if count, ok := strings.CutPrefix(line, "oom_kill "); ok {
+			return count
+		}
+	}
+	return ""
+}
+
+func (w *oomWatch) sample() { w.older, w.newer = w.newer, w.count() }
+
+func (w *oomWatch) struck() bool {
+	count := w.count()
+	return count != "" && w.older != "" && count != w.older
+}
