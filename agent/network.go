@@ -11,13 +11,12 @@ import (
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/gossip"
-	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
 // joinNetwork finds the node's address, starts gossip there, and puts both in
-// the offer. It returns neither a member nor an error if ctx ends first.
-func (a *agent) joinNetwork(ctx context.Context) (*gossip.Member, error) {
+// the offer. It returns nil and no error if ctx ends first.
+func (a *agent) joinNetwork(ctx context.Context) (*gossip.Endpoint, error) {
 	ip, err := a.findAddress(ctx)
 	if ctx.Err() != nil {
 		return nil, nil //nolint:nilerr // being stopped is no failure
@@ -32,23 +31,15 @@ func (a *agent) joinNetwork(ctx context.Context) (*gossip.Member, error) {
 	if a.offer.Interface == "" { // an address that the machine is only reached at, as behind NAT
 		bind = netip.IPv4Unspecified()
 	}
-	var member *gossip.Member
-	start := func(port int) (err error) {
-		member, err = gossip.Start(gossip.Config{
-			Name: a.offer.GossipName(), Bind: netip.AddrPortFrom(bind, uint16(port)), Advertise: ip, Key: a.secret.GossipKey(), Logger: a.Logger,
-		})
-		return err
-	}
-	if a.GossipPort != 0 {
-		err = start(a.GossipPort)
-	} else {
-		err = ports.Try(a.ports, start)
-	}
+	endpoint, err := gossip.Start(gossip.Config{
+		Name: a.offer.GossipName(), Bind: netip.AddrPortFrom(bind, uint16(a.GossipPort)), Ports: a.ports, Advertise: ip,
+		Key: a.secret.GossipKey(), Logger: a.Logger,
+	})
 	if err != nil {
 		return nil, fmt.Errorf("starting gossip, which takes the port after --listen's: %w", err)
 	}
-	a.offer.Address, a.offer.Gossip = ip.String(), member.Addr().String()
-	return member, nil
+	a.offer.Address, a.offer.Gossip = ip.String(), endpoint.Addr().String()
+	return endpoint, nil
 }
 
 // findAddress waits for a route to a coordinator, which a machine that is starting may lack.

@@ -9,7 +9,6 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/gossip"
-	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 func (s *Server) startGossip() error {
@@ -23,18 +22,10 @@ func (s *Server) startGossip() error {
 		hostname, _ := os.Hostname()
 		s.name = hostname + "@" + s.name
 	}
-	start := func(port int) (err error) {
-		s.gossip, err = gossip.Start(gossip.Config{
-			Name: gossipName(s.name), Bind: netip.AddrPortFrom(bind, uint16(port)), Advertise: ip,
-			Key: s.cfg.secret.GossipKey(), Coordinator: true, Logger: s.cfg.Logger,
-		})
-		return err
-	}
-	if s.cfg.GossipPort != 0 {
-		err = start(s.cfg.GossipPort)
-	} else {
-		err = ports.Try(s.cfg.ports, start)
-	}
+	s.gossip, err = gossip.Start(gossip.Config{
+		Name: gossipName(s.name), Bind: netip.AddrPortFrom(bind, uint16(s.cfg.GossipPort)), Ports: s.cfg.ports, Advertise: ip,
+		Key: s.cfg.secret.GossipKey(), Coordinator: true, Hosted: s.cfg.Ephemeral, Logger: s.cfg.Logger,
+	})
 	if err != nil {
 		return fmt.Errorf("starting gossip, which takes the third port after --listen's: %w", err)
 	}

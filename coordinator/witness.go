@@ -67,6 +67,6 @@ var reaches = [...]planner.Reach{
 }
 
 func (w *witness) sighting(name string) planner.Sighting {
-	seen := w.Sighting(name)
+	seen := w.Contact(name)
 	return planner.Sighting{Reach: reaches[seen.Reach], At: seen.At, Since: seen.Since, Worked: seen.Worked}
 }

@@ -77,11 +77,11 @@ func (s *suite) gossip(t *testing.T) {
 		pool.Succeed()
 	}
 	s.Add(report.Row{
-		What:   fmt.Sprintf("Gossip among 256 real members: false losses in %v", s.gossipSpan),
+		What:   fmt.Sprintf("Gossip among a pool of 32 real nodes and a leader: false losses in %v", s.gossipSpan),
 		Figure: report.Count(losses), Goal: report.AtMost(report.Count(0)),
 	})
-	s.Add(report.Row{What: "  sent by each member in a second", Figure: report.Bytes(numberAfter(t, output, "bytes per node per second"))})
-	s.Add(report.Row{What: "  memory of each member", Figure: report.Bytes(1024 * numberAfter(t, output, "memory per node KiB"))})
+	s.Add(report.Row{What: "  sent by each node in a second", Figure: report.Bytes(numberAfter(t, output, "bytes per node per second"))})
+	s.Add(report.Row{What: "  memory of each node", Figure: report.Bytes(1024 * numberAfter(t, output, "memory per node KiB"))})
 	s.Note("Gossip: one full pool in one process, encrypted, on real sockets. Traffic is without IP, UDP and TCP headers; memory is live heap and stacks.")
 }
 

@@ -15,68 +15,55 @@ import (
 	"time"
 )
 
-// TestGossipPool runs one full pool on loopback for COORD_BENCH_GOSSIP, counted
-// from when the news of its forming has died down. A false loss is a member
-// that the witness finds not answering, or that a peer declares dead. Bytes are
-// those sent, without IP, UDP and TCP headers; memory is live heap and stacks.
+// TestGossipPool runs a leader and one full pool on loopback for
+// COORD_BENCH_GOSSIP, counted from when the news of its forming has died down.
+// A false loss is a node that the leader finds not answering, or that a peer
+// finds silent when it pings afterwards. Bytes are those sent, without IP, UDP
+// and TCP headers; memory is live heap and stacks.
 func TestGossipPool(t *testing.T) {
 	span, err := time.ParseDuration(cmp.Or(os.Getenv("COORD_BENCH_GOSSIP"), "30s"))
 	if err != nil || span <= 0 {
 		t.Fatal("COORD_BENCH_GOSSIP must be a positive duration, such as 10m")
 	}
 	var sent atomic.Int64
-	empty, began := memoryInUse(), time.Now()
-	members := make([]*Member, poolCapacity)
-	for i := range members {
-		members[i] = startMetered(t, Config{Name: fmt.Sprint("node", i), Coordinator: i == 0}, &sent)
+	w := startMetered(t, Config{Name: "coordinator", Coordinator: true}, &sent).Pinger()
+	empty := memoryInUse()
+	nodes := make([]*Endpoint, fullPool)
+	for i := range nodes {
+		nodes[i] = startMetered(t, Config{Name: fmt.Sprint("node", i)}, &sent)
 	}
-	w := members[0].Witness()
-	watch(t, w, members...)
-	within(t, 5*time.Minute, "the pool forms", allKnow(len(members), members...))
-	fmt.Printf("pool formed in seconds %.1f\n", time.Since(began).Seconds())
+	watch(t, w, nodes...)
+	began := time.Now()
+	pools := joinRing(t, "job", nodes)
+	within(t, 5*time.Minute, "the pool forms", allKnow(pools))
+	fmt.Printf("pool formed in seconds %.2f\n", time.Since(began).Seconds())
 	within(t, 5*time.Minute, "the news dies down", func() bool {
 		before := sent.Load()
 		time.Sleep(sweepInterval)
-		return sent.Load()-before < int64(len(members))*maxFrame
+		return sent.Load()-before < int64(len(nodes))*maxFrame
 	})
 
 	began, before := time.Now(), sent.Load()
-	losses := countLosses(w, members, span)
+	time.Sleep(span)
 	rate := float64(sent.Load()-before) / time.Since(began).Seconds()
-	fmt.Printf("false losses %d\n", losses)
-	fmt.Printf("bytes per node per second %.0f\n", rate/float64(len(members)))
-	fmt.Printf("memory per node KiB %d\n", (memoryInUse()-empty)/int64(len(members))/1024)
-	if losses > 0 {
-		t.Error("healthy members were lost")
-	}
-}
-
-func countLosses(w *Witness, members []*Member, span time.Duration) (losses int) {
-	since, sizes := make([]time.Time, len(members)), make([]int, len(members))
-	for i, m := range members {
-		since[i], sizes[i] = w.Sighting(m.name).Since, m.Size()
-	}
-	for end := time.Now().Add(span); time.Now().Before(end); {
-		time.Sleep(100 * time.Millisecond)
-		for i, m := range members {
-			// Since also shows a loss that was over before this look.
-			if s := w.Sighting(m.name); s.Reach == Answers && !s.Since.Equal(since[i]) {
-				fmt.Printf("%s the witness had lost %s\n", time.Now().Format(time.TimeOnly), m.name)
-				losses, since[i] = losses+1, s.Since
-			}
-			size := m.Size()
-			if size < sizes[i] {
-				fmt.Printf("%s the pool of %s has shrunk to %d\n", time.Now().Format(time.TimeOnly), m.name, size)
-			}
-			losses, sizes[i] = losses+max(0, sizes[i]-size), size
-		}
-	}
-	for _, m := range members {
-		if w.Sighting(m.name).Reach != Answers {
+	losses := 0
+	for i, node := range nodes {
+		// Since also shows a loss that was over before this look.
+		if c := w.Contact(node.cfg.Name); c.Reach != Answers || c.Since.After(began) {
 			losses++
 		}
+		for _, peer := range pools[i].Peers() {
+			if node.PingPeer(t.Context(), peer.Target, "job").Reach != Answers {
+				losses++
+			}
+		}
 	}
-	return losses
+	fmt.Printf("false losses %d\n", losses)
+	fmt.Printf("bytes per node per second %.0f\n", rate/float64(len(nodes)))
+	fmt.Printf("memory per node KiB %d\n", (memoryInUse()-empty)/int64(len(nodes))/1024)
+	if losses > 0 {
+		t.Error("healthy nodes were lost")
+	}
 }
 
 func memoryInUse() int64 {
@@ -86,7 +73,7 @@ func memoryInUse() int64 {
 	return int64(stats.HeapAlloc + stats.StackInuse)
 }
 
-func startMetered(t *testing.T, cfg Config, sent *atomic.Int64) *Member {
+func startMetered(t *testing.T, cfg Config, sent *atomic.Int64) *Endpoint {
 	cfg.Bind, cfg.Key = loopback, testKey
 	cfg, err := cfg.complete()
 	if err != nil {

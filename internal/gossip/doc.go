@@ -1,12 +1,10 @@
-// Package gossip is the second witness of who is alive, beside a node's etcd
-// lease.
+// Package gossip finds out who can hear whom, without the help of etcd.
 //
-// Every agent and coordinator is a [Member] with one port, UDP and TCP. The
-// leading coordinator runs a [Witness], which asks members whether they are
-// there: directly, over a connection, and through other members.
+// Every agent and coordinator is an [Endpoint] with one port, UDP and TCP, on
+// which it answers pings. The leading coordinator runs a [Pinger], so that it
+// never judges a node by its lease alone.
 //
-// The same port carries memberlist. Its members each hold the whole member
-// list, so the witness deals them into bounded pools and introduces them to one
-// another. What memberlist concludes is never a verdict, being slower than a
-// lease: it tells the witness whom to ask ahead of its sweep.
+// The same port carries a memberlist [Pool] for each job that has ranks on the
+// node. There the job's nodes learn of one another, and of which have finished.
+// A node that loses its lease pings them to learn whether it is the one cut off.
 package gossip

@@ -11,9 +11,10 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"time"
 )
 
-// Our messages share memberlist's port but do not travel as its user messages.
+// Pings share memberlist's port but do not travel as its user messages.
 // Those wait behind all news of members, are served last in, first out, hide
 // their sender, and cannot be answered on the connection that brought them.
 //
@@ -29,70 +30,62 @@ const (
 type kind int
 
 const (
-	kindAsk    kind = iota + 1 // answer me
-	kindRelay                  // pass this ask on to Target
+	kindPing   kind = iota + 1 // answer me
+	kindRelay                  // pass this ping on to Target
 	kindAnswer                 // here I am
-	kindHint                   // Failed is worth asking
 )
 
+// A message must stay readable by other releases, which meet during an upgrade.
 type message struct {
 	Kind kind `json:"kind"`
-	// Nonce ties an answer to one ask, so an old answer proves nothing.
+	// Nonce ties an answer to one ping, so an old answer proves nothing.
 	Nonce string `json:"nonce,omitzero"`
-	// Name is who is asked, or who answers. JSON would alter a string that is
+	// Name is who is pinged, or who answers. JSON would alter a string that is
 	// not UTF-8.
 	Name []byte `json:"name,omitzero"`
 
 	Target netip.AddrPort `json:"target,omitzero"`
-	// Origin is the witness for which a relay asks. The answer repeats it, so
+	// Origin is the leader for which a relay pings. The answer repeats it, so
 	// relays keep no state.
 	Origin netip.AddrPort `json:"origin,omitzero"`
 	// Relayed marks an answer that came back through a relay.
 	Relayed bool `json:"relayed,omitzero"`
 
-	Intro  introduction `json:"intro,omitzero"`
-	View   view         `json:"view,omitzero"`
-	Failed memberID     `json:"failed,omitzero"`
+	// Host is the sender of a leader's ping, if that is a hosted coordinator.
+	Host Target `json:"host,omitzero"`
+	// Job is set on a peer's ping, and asks for a Report on the job with that uid.
+	Job    string `json:"job,omitzero"`
+	Report Report `json:"report,omitzero"`
 }
 
-// An introduction rides on an ask: your pool is Pool, and if you know fewer
-// than Size of its members, join these.
-type introduction struct {
-	Pool int              `json:"pool"`
-	Size int              `json:"size"`
-	Join []netip.AddrPort `json:"join"`
+// A Target is a process to ping.
+type Target struct {
+	Name string         `json:"name"`
+	Addr netip.AddrPort `json:"addr"`
 }
 
-// A view rides on an answer: my pool, or 0, and how many members I know.
-type view struct {
-	Pool int `json:"pool"`
-	Size int `json:"size"`
+// A Report is what a node tells its peers of a job.
+type Report struct {
+	// Generation is the latest that the node has heard of.
+	Generation int64 `json:"generation,omitzero"`
+	// Member is whether the node has ranks in it.
+	Member bool `json:"member,omitzero"`
+	// Calm is how far back the node can rule out that the leader had its part
+	// in giving any of the generation's ranks away.
+	Calm time.Duration `json:"calm,omitzero"`
 }
 
-// A memberID stands for a name in a fixed few bytes. It only steers hints and
-// introductions, so a collision would do no harm.
-type memberID uint64
-
-func idOf(name string) memberID {
-	sum := sha256.Sum256([]byte(name))
-	return memberID(binary.BigEndian.Uint64(sum[:]))
-}
-
-// deriveKey gives each protocol of each cluster a key of its own. Without a
-// secret anyone can derive it, and it only keeps clusters apart.
-func deriveKey(cfg Config, protocol string) ([]byte, error) {
-	key, err := hkdf.Key(sha256.New, cfg.Key, []byte(cfg.Label), "rankcoord gossip "+protocol, 32)
-	if err != nil {
-		return nil, fmt.Errorf("derive the gossip key: %w", err)
-	}
-	return key, nil
+// deriveKey gives each protocol a key of its own. Without a secret anyone can
+// derive it, which is why gossip then stays on loopback.
+func deriveKey(secret []byte, protocol string) ([]byte, error) {
+	return hkdf.Key(sha256.New, secret, nil, "rankcoord gossip "+protocol, 32)
 }
 
 // A codec turns messages into frames and back.
 type codec struct{ aead cipher.AEAD }
 
-func newCodec(cfg Config) (codec, error) {
-	key, err := deriveKey(cfg, "asks")
+func newCodec(secret []byte) (codec, error) {
+	key, err := deriveKey(secret, "asks")
 	if err != nil {
 		return codec{}, err
 	}
@@ -128,7 +121,7 @@ func (c codec) read(r io.Reader) (msg message, err error) {
 	}
 	plain, err := c.aead.Open(nil, nil, sealed, nil)
 	if err != nil {
-		return msg, fmt.Errorf("sealed with another secret or for another store: %w", err)
+		return msg, fmt.Errorf("sealed with another secret: %w", err)
 	}
 	err = json.Unmarshal(plain, &msg)
 	return msg, err

@@ -15,7 +15,7 @@ import (
 
 var testKey = []byte("a secret that only these tests use")
 
-// A network joins members in memory, so that tests can cut any route and let
+// A network joins endpoints in memory, so that tests can cut any route and let
 // minutes pass in a synctest bubble.
 type network struct {
 	t *testing.T
@@ -50,7 +50,7 @@ func (n *network) cut(drops func(route) bool) {
 
 func (n *network) heal() { n.cut(func(route) bool { return false }) }
 
-func (n *network) isolate(m *Member) {
+func (n *network) isolate(m *Endpoint) {
 	n.cut(func(r route) bool { return r.from == m.Addr() || r.to == m.Addr() })
 }
 
@@ -83,7 +83,7 @@ func (n *network) open(addr netip.AddrPort) *memSockets {
 	return s
 }
 
-func (n *network) start(cfg Config) *Member {
+func (n *network) start(cfg Config) *Endpoint {
 	n.t.Helper()
 	socks := n.open(cfg.Bind)
 	cfg.Bind, cfg.Key = socks.addr, testKey
@@ -99,21 +99,21 @@ func (n *network) start(cfg Config) *Member {
 	return m
 }
 
-// cluster starts a coordinator and agents, and a witness that tracks them all.
-func (n *network) cluster(agents int) (*Witness, []*Member) {
-	members := []*Member{n.start(Config{Name: "coordinator", Coordinator: true})}
+// cluster starts a coordinator and agents, and a pinger that tracks them all.
+func (n *network) cluster(agents int) (*Pinger, []*Endpoint) {
+	endpoints := []*Endpoint{n.start(Config{Name: "coordinator", Coordinator: true})}
 	for i := range agents {
-		members = append(members, n.start(Config{Name: fmt.Sprint("node", i+1)}))
+		endpoints = append(endpoints, n.start(Config{Name: fmt.Sprint("node", i+1)}))
 	}
-	w := members[0].Witness()
-	watch(n.t, w, members...)
-	return w, members
+	w := endpoints[0].Pinger()
+	watch(n.t, w, endpoints...)
+	return w, endpoints
 }
 
-// watch has w track members, and runs it until stop or the end of the test.
-func watch(t *testing.T, w *Witness, members ...*Member) (stop func()) {
-	for _, m := range members {
-		w.Track(m.name, m.Addr(), "first")
+// watch has w track endpoints, and runs it until stop or the end of the test.
+func watch(t *testing.T, w *Pinger, endpoints ...*Endpoint) (stop func()) {
+	for _, m := range endpoints {
+		w.Track(m.cfg.Name, m.Addr(), "first")
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -132,19 +132,8 @@ func within(t *testing.T, limit time.Duration, what string, holds func() bool) {
 	}
 }
 
-func allKnow(size int, members ...*Member) func() bool {
-	return func() bool {
-		for _, m := range members {
-			if m.Size() != size {
-				return false
-			}
-		}
-		return true
-	}
-}
-
-// askNow makes name urgent, and returns the first sighting begun since.
-func askNow(t *testing.T, w *Witness, name string, limit time.Duration) Sighting {
+// pingNow makes name urgent, and returns the first contact begun since.
+func pingNow(t *testing.T, w *Pinger, name string, limit time.Duration) Contact {
 	t.Helper()
 	now, timeout := time.Now(), time.After(limit)
 	w.SetUrgent([]string{name})
@@ -152,7 +141,7 @@ func askNow(t *testing.T, w *Witness, name string, limit time.Duration) Sighting
 	for {
 		select {
 		case <-w.Changed():
-			if s := w.Sighting(name); !s.At.Before(now) {
+			if s := w.Contact(name); !s.At.Before(now) {
 				return s
 			}
 		case <-timeout:

@@ -2,97 +2,137 @@ package gossip
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/hashicorp/memberlist"
 )
 
-func TestPoolHealsAfterALongPartition(t *testing.T) {
-	simulate(t, func(t *testing.T, n *network) {
-		_, members := n.cluster(5)
-		within(t, time.Minute, "the pool forms", allKnow(6, members...))
+// fullPool is the most nodes that a job puts in one pool.
+const fullPool = 32
 
-		far := func(a netip.AddrPort) bool {
-			return slices.ContainsFunc(members[3:], func(m *Member) bool { return m.Addr() == a })
-		}
-		n.cut(func(r route) bool { return far(r.from) != far(r.to) })
-		within(t, 3*time.Minute, "each half gives up on the other", allKnow(3, members...))
-		time.Sleep(2 * time.Minute) // until memberlist has forgotten the dead
-
-		n.heal()
-		within(t, time.Minute, "the pool is whole", allKnow(6, members...))
-	})
+func join(t *testing.T, e *Endpoint, cfg PoolConfig) *Pool {
+	t.Helper()
+	pool, err := e.Join(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return pool
 }
 
-func TestKnownNameAtANewAddress(t *testing.T) {
-	simulate(t, func(t *testing.T, n *network) {
-		w, members := n.cluster(3)
-		within(t, time.Minute, "the pool forms", allKnow(4, members...))
-
-		_ = members[1].Close()
-		members[1] = n.start(Config{Name: "node1"})
-		w.Track("node1", members[1].Addr(), "second")
-		within(t, 2*sweepInterval, "node1 is back in the pool", allKnow(4, members...))
-
-		time.Sleep(2 * time.Minute)
-		if !allKnow(4, members...)() {
-			t.Error("node1 went with its earlier life")
-		}
-	})
+// joinRing makes a pool as a plan does: each node is given the address of the next.
+func joinRing(t *testing.T, label string, nodes []*Endpoint) (pools []*Pool) {
+	for i, e := range nodes {
+		pools = append(pools, join(t, e, PoolConfig{Label: label, Size: len(nodes), NodeRank: i, Seed: nodes[(i+1)%len(nodes)].Addr()}))
+	}
+	return pools
 }
 
-func TestPoolsAreBoundedAndKept(t *testing.T) {
+func (n *network) nodes(count int) (nodes []*Endpoint) {
+	for i := range count {
+		nodes = append(nodes, n.start(Config{Name: fmt.Sprint("node ", i)}))
+	}
+	return nodes
+}
+
+func all(pools []*Pool, holds func(*Pool) bool) func() bool {
+	return func() bool { return !slices.ContainsFunc(pools, func(p *Pool) bool { return !holds(p) }) }
+}
+
+func allKnow(pools []*Pool) func() bool {
+	return all(pools, func(p *Pool) bool { return len(p.Peers()) == len(pools)-1 && p.list.NumMembers() == len(pools) })
+}
+
+func TestFullPoolFormsQuicklyAndThenCostsLittle(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
-		var members []*Member
-		for i := range 6 {
-			members = append(members, n.start(Config{Name: fmt.Sprint("member", i), Coordinator: i >= 4}))
-		}
-		pools := func() (numbers []int) {
-			for _, m := range members {
-				numbers = append(numbers, m.pool.view().Pool)
+		nodes := n.nodes(fullPool)
+		pools := joinRing(t, "job", nodes)
+		within(t, 2*time.Second, "the pool forms", allKnow(pools))
+		for nodeRank, peer := range pools[0].Peers() {
+			if peer != (Peer{Target: nodes[nodeRank].Self()}) {
+				t.Errorf("node rank %d is known as %+v", nodeRank, peer)
 			}
-			return numbers
 		}
 
-		first := members[4].Witness()
-		first.ledger.roster.capacity = 3
-		stop := watch(t, first, members...)
-		within(t, time.Minute, "two pools form", allKnow(3, members...))
-		stop()
-		before := pools()
-		if before[4] != firstPool || before[5] != firstPool {
-			t.Errorf("pools are %v, want the coordinators, last, in the first", before)
+		sent := func() (total int) {
+			for _, to := range nodes {
+				total += n.count(route{nodes[0].Addr(), to.Addr(), false}) + n.count(route{nodes[0].Addr(), to.Addr(), true})
+			}
+			return total
 		}
-
-		// Neither a witness with room for all nor a wrong address merges them.
-		watch(t, members[5].Witness(), members...)
-		other := members[slices.Index(before, firstPool+1)]
-		other.pool.introduce(introduction{Pool: firstPool, Size: 6, Join: []netip.AddrPort{members[4].Addr()}})
-		other.pool.introduce(introduction{Pool: firstPool + 1, Size: 6, Join: []netip.AddrPort{members[4].Addr()}})
+		time.Sleep(30 * time.Second)
+		before := sent()
 		time.Sleep(time.Minute)
-		if after := pools(); !slices.Equal(after, before) || !allKnow(3, members...)() {
-			t.Errorf("pools went from %v to %v, or merged", before, after)
+		if got := sent() - before; got > 60 {
+			t.Errorf("an idle node sent %d datagrams and connections in a minute", got)
 		}
 	})
 }
 
-func TestOnlyAFewMembersHint(t *testing.T) {
-	var nodes []*memberlist.Node
-	for i := range 20 {
-		nodes = append(nodes, &memberlist.Node{Name: idOf(fmt.Sprint("node", i)).alias()})
-	}
-	var hints []memberID
-	for _, self := range nodes[1:] {
-		p := newPeers(idOfAlias(self.Name), func(id memberID) { hints = append(hints, id) })
-		for _, n := range nodes {
-			p.NotifyJoin(n)
+func TestJobsShareAPortAndNothingElse(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		nodes := n.nodes(5)
+		first, second := joinRing(t, "first", nodes[:3]), joinRing(t, "second", nodes[1:])
+		time.Sleep(2 * time.Minute)
+		if !allKnow(first)() || !allKnow(second)() || second[0].Peers()[3].Target != nodes[4].Self() {
+			t.Errorf("one node's pools have %v and %v", first[1].Peers(), second[0].Peers())
 		}
-		p.NotifyLeave(nodes[0])
-	}
-	if want := slices.Repeat([]memberID{idOf("node0")}, hinters); !slices.Equal(hints, want) {
-		t.Errorf("got hints %v, want %v", hints, want)
+	})
+}
+
+func TestPoolRemembersItsPeersThroughAPartitionAndHeals(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		nodes := n.nodes(6)
+		pools := joinRing(t, "job", nodes)
+		within(t, time.Second, "the pool forms", allKnow(pools))
+		middle := nodes[3].Addr().Port()
+		n.cut(func(r route) bool { return r.from.Port() < middle != (r.to.Port() < middle) })
+		time.Sleep(10 * time.Minute)
+		if !all(pools, func(p *Pool) bool { return len(p.Peers()) == 5 && p.list.NumMembers() == 3 })() {
+			t.Fatalf("in the partition a node knows %v, and has %d alive", pools[0].Peers(), pools[0].list.NumMembers())
+		}
+		n.heal()
+		within(t, 2*time.Minute, "the pool is whole again", allKnow(pools))
+	})
+}
+
+func TestRestartedNodeIsFoundAtItsNewAddress(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		nodes := n.nodes(3)
+		pools := joinRing(t, "job", nodes)
+		within(t, time.Second, "the pool forms", allKnow(pools))
+		_ = nodes[0].Close()
+		restarted := n.start(Config{Name: nodes[0].cfg.Name})
+		cfg := pools[0].cfg
+		cfg.Known = pools[0].Peers()
+		join(t, restarted, cfg)
+		within(t, time.Second, "the peers have the new address", all(pools[1:], func(p *Pool) bool { return p.Peers()[0].Target == restarted.Self() }))
+		time.Sleep(time.Minute)
+		if got := pools[1].lacking(); got.IsValid() {
+			t.Errorf("the end of the old entry has a peer calling on %v", got)
+		}
+	})
+}
+
+func TestNodeThatFinishesAndLeavesIsKnownToHaveFinished(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		nodes := n.nodes(8)
+		pools := joinRing(t, "job", nodes)
+		within(t, time.Second, "the pool forms", allKnow(pools))
+		pools[0].Finish()
+		time.Sleep(time.Millisecond)
+		_ = nodes[0].Close()
+		time.Sleep(5 * time.Minute)
+		if !all(pools[1:], func(p *Pool) bool { return p.Peers()[0].Finished && !p.Peers()[p.cfg.NodeRank%7+1].Finished })() {
+			t.Errorf("a peer has %v", pools[1].Peers())
+		}
+	})
+}
+
+func TestPoolTurnsAwayAnotherSecret(t *testing.T) {
+	t.Parallel()
+	insider, outsider := startOnLoopback(t, Config{Name: "insider", Key: testKey}), startOnLoopback(t, Config{Name: "outsider"})
+	pools := joinRing(t, "job", []*Endpoint{insider, outsider})
+	if _, err := pools[1].list.Join([]string{insider.Addr().String()}); err == nil || len(pools[0].Peers()) > 0 {
+		t.Errorf("the outsider's call gave %v, and the insider knows %v", err, pools[0].Peers())
 	}
 }

@@ -4,77 +4,77 @@ import (
 	"bytes"
 	"net"
 	"net/netip"
+	"time"
+
+	"github.com/hashicorp/memberlist"
 )
 
 // handleDatagram serves one datagram. It never blocks, and does not keep b.
-func (m *Member) handleDatagram(from netip.AddrPort, b []byte) {
-	if b[0] != frameMark {
-		m.pool.transport.deliverPacket(from, b)
-		return
-	}
-	msg, err := m.codec.read(bytes.NewReader(b))
+func (e *Endpoint) handleDatagram(from netip.AddrPort, b []byte) error {
+	b, label, err := memberlist.RemoveLabelHeaderFromPacket(b)
 	if err != nil {
-		m.log.Debug("gossip dropped a datagram", "from", from, "error", err)
-		return
+		return err
 	}
-	viaRelay := msg.Origin.IsValid()
+	if pool, ok := e.pools.Load(label); ok {
+		pool.(*transport).deliverPacket(from, b)
+		return nil
+	}
+	msg, err := e.codec.read(bytes.NewReader(b))
+	if err != nil {
+		return err
+	}
 
-	switch msg.Kind {
-	case kindAsk:
-		if viaRelay && string(msg.Name) != m.name {
-			// A private address may mean another machine to the relay than to
-			// the witness, so our being here proves nothing about the target.
-			return
-		}
-		if !viaRelay {
-			m.asker.Store(&from)
-		}
-		m.send(from, m.answer(msg))
-	case kindRelay:
-		m.send(msg.Target, message{Kind: kindAsk, Nonce: msg.Nonce, Name: msg.Name, Intro: msg.Intro, Origin: from})
-	case kindAnswer:
-		if viaRelay {
-			m.send(msg.Origin, message{Kind: kindAnswer, Nonce: msg.Nonce, Name: msg.Name, View: msg.View, Relayed: true})
-		} else if answers, ok := m.pending.Load(msg.Nonce); ok {
+	switch viaRelay := msg.Origin.IsValid(); {
+	case msg.Kind == kindPing && viaRelay && string(msg.Name) != e.cfg.Name:
+		// A private address may mean another machine to the relay than to the
+		// leader, so our being here proves nothing about the target.
+	case msg.Kind == kindPing && msg.Job != "":
+		go func() { e.send(from, e.answer(msg)) }() // the leader's pings must not wait for a report
+	case msg.Kind == kindPing:
+		e.send(from, e.answer(msg))
+	case msg.Kind == kindRelay:
+		e.send(msg.Target, message{Kind: kindPing, Nonce: msg.Nonce, Name: msg.Name, Host: msg.Host, Origin: from})
+	case msg.Kind == kindAnswer && viaRelay:
+		e.send(msg.Origin, message{Kind: kindAnswer, Nonce: msg.Nonce, Name: msg.Name, Relayed: true})
+	case msg.Kind == kindAnswer:
+		if answers, ok := e.pending.Load(msg.Nonce); ok {
 			offer(answers.(chan message), msg)
 		}
-	case kindHint:
-		if w := m.witness.Load(); w != nil {
-			w.hinted(msg.Failed)
-		}
 	}
+	return nil
 }
 
-// handleStream serves one connection, whose first byte is mark, and sees to its
-// being closed.
-func (m *Member) handleStream(conn net.Conn, mark byte) {
-	if mark != frameMark {
-		m.pool.transport.deliverStream(conn)
-		return
+// handleStream serves one connection, and sees to its being closed.
+func (e *Endpoint) handleStream(accepted net.Conn) error {
+	conn, label, err := memberlist.RemoveLabelHeaderFromStream(accepted)
+	if pool, ok := e.pools.Load(label); ok && pool.(*transport).deliverStream(conn) {
+		return nil
 	}
-	defer conn.Close()
-	msg, err := m.codec.read(conn)
-	if err == nil && msg.Kind == kindAsk {
-		_, err = conn.Write(m.codec.seal(m.answer(msg)))
-	}
+	defer accepted.Close()
 	if err != nil {
-		m.log.Debug("gossip dropped a connection", "from", conn.RemoteAddr(), "error", err)
+		return err
 	}
+	msg, err := e.codec.read(conn)
+	if err == nil && msg.Kind == kindPing {
+		_, err = conn.Write(e.codec.seal(e.answer(msg)))
+	}
+	return err
 }
 
-// answer replies under the member's own name, whoever was asked for: that is
-// how a witness learns that a port has changed hands.
-func (m *Member) answer(ask message) message {
-	if string(ask.Name) == m.name {
-		m.pool.introduce(ask.Intro)
+// answer replies under the endpoint's own name, whoever was pinged: that is how
+// the sender learns that a port has changed hands.
+func (e *Endpoint) answer(ping message) message {
+	answer := message{Kind: kindAnswer, Nonce: ping.Nonce, Name: []byte(e.cfg.Name), Origin: ping.Origin}
+	switch {
+	case string(ping.Name) != e.cfg.Name:
+	case ping.Job == "":
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.leader.Pinged = time.Now(); ping.Host != (Target{}) {
+			e.leader.Host = ping.Host
+		}
+	case e.cfg.Report != nil:
+		answer.Report = e.cfg.Report(ping.Job)
 	}
-	return message{Kind: kindAnswer, Nonce: ask.Nonce, Name: []byte(m.name), Origin: ask.Origin, View: m.pool.view()}
-}
-
-// offer sends v unless c is full.
-func offer[T any](c chan<- T, v T) {
-	select {
-	case c <- v:
-	default:
-	}
+	return answer
 }

@@ -9,24 +9,22 @@ import (
 	"syscall"
 
 	"golang.org/x/net/netutil"
+
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 const (
 	// maxStreams bounds the accepted connections that are served at once.
 	maxStreams = 64
-	// witnessBuffer is the socket buffer for hundreds of asks at once. The
+	// coordinatorBuffer is the socket buffer for hundreds of pings at once. The
 	// kernel may grant less, which costs some resends.
-	witnessBuffer = 4 << 20
+	coordinatorBuffer = 4 << 20
 )
 
-// Windows reports Winsock's numbers, which package syscall does not equate
-// with the portable names. No other system uses them.
-const (
-	winsockAddrInUse   = syscall.Errno(10048)
-	winsockConnRefused = syscall.Errno(10061)
-)
+// winsockRefused is Windows' ECONNREFUSED, which package syscall does not equate with that name.
+const winsockRefused = syscall.Errno(10061)
 
-// sockets is all that a member needs of the network.
+// sockets is all that an endpoint needs of the network.
 type sockets interface {
 	readFrom(b []byte) (int, netip.AddrPort, error)
 	writeTo(b []byte, to netip.AddrPort) error
@@ -43,18 +41,22 @@ type hostSockets struct {
 	dialer net.Dialer
 }
 
-func listen(cfg Config) (*hostSockets, error) {
-	s, err := bindBoth(cfg.Bind)
-	// The port that the kernel picks for TCP may be taken for UDP.
-	for try := 0; cfg.Bind.Port() == 0 && errors.Is(err, syscall.EADDRINUSE) && try < 16; try++ {
-		s, err = bindBoth(cfg.Bind)
+func listen(cfg Config) (s *hostSockets, err error) {
+	bind := func(port int) (err error) {
+		s, err = bindBoth(netip.AddrPortFrom(cfg.Bind.Addr(), uint16(port)))
+		return err
+	}
+	if port := cfg.Bind.Port(); port != 0 {
+		err = bind(int(port))
+	} else {
+		err = ports.Try(cfg.Ports, bind)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("listen for gossip on %s: %w", cfg.Bind, err)
 	}
 	if cfg.Coordinator {
-		_ = s.udp.SetReadBuffer(witnessBuffer)
-		_ = s.udp.SetWriteBuffer(witnessBuffer)
+		_ = s.udp.SetReadBuffer(coordinatorBuffer)
+		_ = s.udp.SetWriteBuffer(coordinatorBuffer)
 	}
 	return s, nil
 }
@@ -62,13 +64,13 @@ func listen(cfg Config) (*hostSockets, error) {
 func bindBoth(bind netip.AddrPort) (*hostSockets, error) {
 	tcp, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(bind))
 	if err != nil {
-		return nil, portable(err)
+		return nil, err
 	}
 	port := tcp.Addr().(*net.TCPAddr).AddrPort().Port()
 	udp, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(netip.AddrPortFrom(bind.Addr(), port)))
 	if err != nil {
 		_ = tcp.Close()
-		return nil, portable(err)
+		return nil, err
 	}
 	s := &hostSockets{udp: udp, tcp: netutil.LimitListener(tcp, maxStreams)}
 	if !bind.Addr().IsUnspecified() {
@@ -92,23 +94,15 @@ func (s *hostSockets) accept() (net.Conn, error) { return s.tcp.Accept() }
 
 func (s *hostSockets) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
 	conn, err := s.dialer.DialContext(ctx, "tcp", to.String())
-	return conn, portable(err)
+	if errors.Is(err, winsockRefused) {
+		err = syscall.ECONNREFUSED
+	}
+	return conn, err
 }
 
 func (s *hostSockets) port() uint16 { return s.udp.LocalAddr().(*net.UDPAddr).AddrPort().Port() }
 
 func (s *hostSockets) close() error { return errors.Join(s.tcp.Close(), s.udp.Close()) }
-
-// portable makes the errors that callers test for match on every system.
-func portable(err error) error {
-	switch {
-	case errors.Is(err, winsockAddrInUse):
-		return syscall.EADDRINUSE
-	case errors.Is(err, winsockConnRefused):
-		return syscall.ECONNREFUSED
-	}
-	return err
-}
 
 func unmap(a netip.AddrPort) netip.AddrPort {
 	return netip.AddrPortFrom(a.Addr().Unmap(), a.Port())

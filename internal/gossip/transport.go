@@ -10,50 +10,41 @@ import (
 	"github.com/hashicorp/memberlist"
 )
 
-// A transport is memberlist's share of a member's link. Unlike memberlist's own
-// it does not spend 64 KiB on every datagram.
+// A transport is one pool's part of an endpoint's port, until ctx ends. Unlike
+// memberlist's own it does not spend 64 KiB on every datagram.
 type transport struct {
-	link    *link
-	addr    netip.AddrPort
-	packets chan *memberlist.Packet
-	streams chan net.Conn
+	ctx      context.Context
+	endpoint *Endpoint
+	packets  chan *memberlist.Packet
+	streams  chan net.Conn
 }
 
-var _ memberlist.Transport = (*transport)(nil)
-
-func newTransport(l *link, addr netip.AddrPort) *transport {
-	return &transport{link: l, addr: addr, packets: make(chan *memberlist.Packet, 64), streams: make(chan net.Conn)}
-}
-
-// deliverPacket drops what memberlist cannot keep up with, so that asks are
-// never stuck behind gossip.
+// deliverPacket drops what memberlist cannot keep up with, so that pings are never stuck behind it.
 func (t *transport) deliverPacket(from netip.AddrPort, b []byte) {
 	offer(t.packets, &memberlist.Packet{Buf: bytes.Clone(b), From: net.UDPAddrFromAddrPort(from), Timestamp: time.Now()})
 }
 
-// deliverStream waits a while for memberlist, because a peer may call just
-// before this member's own introduction has started it.
-func (t *transport) deliverStream(conn net.Conn) {
-	ctx, cancel := context.WithTimeout(t.link.ctx, time.Second)
-	defer cancel()
+// deliverStream reports whether memberlist has taken over conn.
+func (t *transport) deliverStream(conn net.Conn) bool {
 	select {
 	case t.streams <- conn:
-	case <-ctx.Done():
-		_ = conn.Close()
+		return true
+	case <-t.ctx.Done():
+		return false
 	}
 }
 
 func (t *transport) FinalAdvertiseAddr(string, int) (net.IP, int, error) {
-	return t.addr.Addr().AsSlice(), int(t.addr.Port()), nil
+	addr := t.endpoint.Addr()
+	return addr.Addr().AsSlice(), int(addr.Port()), nil
 }
 
 func (t *transport) WriteTo(b []byte, addr string) (time.Time, error) {
 	to, err := netip.ParseAddrPort(addr)
-	if err != nil {
-		return time.Time{}, err
+	if err == nil {
+		offer(t.endpoint.outbox, datagram{to, bytes.Clone(b)})
 	}
-	t.link.send(to, bytes.Clone(b))
-	return time.Now(), nil
+	return time.Now(), err
 }
 
 func (t *transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
@@ -61,14 +52,14 @@ func (t *transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(t.link.ctx, timeout)
+	ctx, cancel := context.WithTimeout(t.ctx, timeout)
 	defer cancel()
-	return t.link.dial(ctx, to)
+	return t.endpoint.dial(ctx, to)
 }
 
 func (t *transport) PacketCh() <-chan *memberlist.Packet { return t.packets }
 
 func (t *transport) StreamCh() <-chan net.Conn { return t.streams }
 
-// Shutdown leaves the sockets to the member that owns them.
+// Shutdown leaves the sockets to the endpoint that owns them.
 func (t *transport) Shutdown() error { return nil }

@@ -1,0 +1,159 @@
+package gossip
+
+import (
+	"fmt"
+	"net/netip"
+	"testing"
+	"time"
+)
+
+func TestSweepNoticesSilenceAndReturn(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, endpoints := n.cluster(2)
+		time.Sleep(time.Second)
+		<-w.Changed()
+
+		expect := func(want Reach, limit time.Duration) {
+			t.Helper()
+			select {
+			case <-w.Changed():
+			case <-time.After(limit):
+			}
+			if got := w.Contact("node1"); got.Reach != want || !got.Since.Equal(time.Now()) {
+				t.Fatalf("got %+v at %v, want %v since now", got, time.Now(), want)
+			}
+		}
+		n.isolate(endpoints[1])
+		expect(Silent, sweepInterval+time.Second)
+		n.heal()
+		expect(Answers, recheckInterval)
+	})
+}
+
+func TestRackIsJudgedInOneSecond(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, _ := n.cluster(3)
+		n.cut(func(r route) bool { return r.to.Port() == 1 })
+		var rack []string
+		for i := range 400 {
+			rack = append(rack, fmt.Sprint("rack", i))
+			w.Track(rack[i], netip.MustParseAddrPort(fmt.Sprintf("[2001:db8::%x]:1", i)), "first")
+		}
+		w.SetUrgent(rack)
+		time.Sleep(time.Second)
+		for _, name := range rack {
+			if got := w.Contact(name); got.Reach != Silent || got.Worked {
+				t.Fatalf("%s: got %+v, want silent, never having worked", name, got)
+			}
+		}
+	})
+}
+
+func TestClosedEndpointJudgesNobody(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, endpoints := n.cluster(1)
+		w.SetUrgent([]string{"node1"})
+		time.Sleep(time.Second)
+		_ = endpoints[0].Close()
+		time.Sleep(time.Minute)
+		if got := w.Contact("node1"); got.Reach != Answers {
+			t.Errorf("got %v, want the last real answer", got.Reach)
+		}
+	})
+}
+
+func TestPaceOfPings(t *testing.T) {
+	now := time.Now()
+	answers := Contact{Reach: Answers, Since: now, Worked: true}
+	justSilent, longSilent := Contact{Reach: Silent, Since: now, Worked: true}, Contact{Reach: Silent, Since: now.Add(-time.Minute), Worked: true}
+	for name, tc := range map[string]struct{ got, want time.Duration }{
+		"routine":                  {answers.routinePace(now, 10), 2500 * time.Millisecond},
+		"routine, among thousands": {answers.routinePace(now, 4000), 10 * time.Second},
+		"routine, just silent":     {justSilent.routinePace(now, 4000), time.Second},
+		"routine, long silent":     {longSilent.routinePace(now, 10), 2500 * time.Millisecond},
+		"urgent":                   {justSilent.urgentPace(now, 1), 200 * time.Millisecond},
+		"urgent, long silent":      {longSilent.urgentPace(now, 1), 2 * time.Second},
+		"urgent, among thousands":  {answers.urgentPace(now, 2000), time.Second},
+	} {
+		if tc.got != tc.want {
+			t.Errorf("%s: every %v, want %v", name, tc.got, tc.want)
+		}
+	}
+}
+
+func TestUrgencyBeginsAndEnds(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, endpoints := n.cluster(1)
+		pingsIn := func(span time.Duration) int {
+			r := route{from: endpoints[0].Addr(), to: endpoints[1].Addr()}
+			before := n.count(r)
+			time.Sleep(span)
+			return n.count(r) - before
+		}
+		time.Sleep(time.Second)
+		w.SetUrgent([]string{"node1"})
+		time.Sleep(time.Millisecond)
+		if got := pingsIn(10 * time.Second); got != 50 {
+			t.Errorf("%d urgent pings in 10 s, want 50", got)
+		}
+		w.SetUrgent(nil)
+		time.Sleep(time.Second)
+		if got := pingsIn(10 * time.Second); got != 4 {
+			t.Errorf("%d routine pings in 10 s, want 4", got)
+		}
+		w.Forget("node1")
+		if got := pingsIn(time.Minute); got != 0 {
+			t.Errorf("%d pings of a forgotten node", got)
+		}
+	})
+}
+
+func TestUrgentPingOvertakesRoutineWork(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, _ := n.cluster(1)
+		n.cut(func(r route) bool { return r.to.Port() == 1 })
+		for i := range 2 * queueLimit {
+			w.Track(fmt.Sprint("dead", i), netip.MustParseAddrPort(fmt.Sprintf("[2001:db8::%x]:1", i)), "first")
+		}
+		time.Sleep(time.Millisecond)
+		if got := pingNow(t, w, "node1", time.Millisecond); got.Reach != Answers {
+			t.Errorf("got %v, want answers", got.Reach)
+		}
+	})
+}
+
+func TestNewLifeStartsAfresh(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, endpoints := n.cluster(1)
+		time.Sleep(time.Second)
+		n.isolate(endpoints[1])
+		if w.Track("node1", endpoints[1].Addr(), "first"); w.Contact("node1").Reach != Answers {
+			t.Errorf("tracking again left %+v", w.Contact("node1"))
+		}
+		w.SetUrgent([]string{"node1"})
+		time.Sleep(700 * time.Millisecond)
+		w.Track("node1", endpoints[1].Addr(), "second")
+		want := Contact{Since: time.Now()}
+		time.Sleep(200 * time.Millisecond) // the first life's ping ends
+		if got := w.Contact("node1"); got != want {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	})
+}
+
+func TestSilenceDoesNotOverwriteALaterAnswer(t *testing.T) {
+	simulate(t, func(t *testing.T, n *network) {
+		w, endpoints := n.cluster(1)
+		time.Sleep(time.Second)
+		n.isolate(endpoints[1])
+		w.SetUrgent([]string{"node1"})
+		time.Sleep(700 * time.Millisecond) // its last datagram has been sent
+		n.heal()
+		w.SetUrgent(nil)
+		pingNow(t, w, "node1", time.Millisecond)
+		time.Sleep(150 * time.Millisecond)
+		if got := w.Contact("node1"); got.Reach != Answers {
+			t.Errorf("got %v, want answers", got.Reach)
+		}
+	})
+}
