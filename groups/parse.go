@@ -22,24 +22,13 @@ func ParseParallel(s string) (Parallel, error) {
 }
 
 func (p *Parallel) set(key, value string) (err error) {
-	switch key {
-	case "tp":
-		p.TP, err = parseSize(key, value)
-	case "pp":
-		p.PP, err = parseSize(key, value)
-	case "cp":
-		p.CP, err = parseSize(key, value)
-	case "dp":
-		p.DP, err = parseSize(key, value)
-	case "ep":
-		p.EP, err = parseSize(key, value)
-	case "etp":
-		p.ETP, err = parseSize(key, value)
-	case "instances":
-		p.Instances, err = parseSize(key, value)
-	case "order":
+	sizes := map[string]*int{"tp": &p.TP, "pp": &p.PP, "cp": &p.CP, "dp": &p.DP, "ep": &p.EP, "etp": &p.ETP, "instances": &p.Instances}
+	switch {
+	case sizes[key] != nil:
+		*sizes[key], err = parseSize(key, value)
+	case key == "order":
 		p.Order = value
-	case "hcp":
+	case key == "hcp":
 		for level := range strings.SplitSeq(value, "x") {
 			size, err := strconv.Atoi(strings.TrimSpace(level))
 			if err != nil {

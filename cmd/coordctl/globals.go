@@ -76,19 +76,10 @@ func adviseIfUnreachable(err error, advice string) error {
 
 // credentials reads the secret, and the token and authority that stand in for it.
 func (g *globals) credentials() ([]api.Option, error) {
-	secret, err := g.secret.Load()
-	if err != nil {
-		return nil, cli.Usage(err)
-	}
-	token, err := g.token()
-	if err != nil {
-		return nil, cli.Usage(err)
-	}
-	authority, err := g.authority()
-	if err != nil {
-		return nil, cli.Usage(err)
-	}
-	return []api.Option{api.WithSecret(secret), api.WithToken(token), api.WithTLS(authority)}, nil
+	secret, secretErr := g.secret.Load()
+	token, tokenErr := g.token()
+	authority, authorityErr := g.authority()
+	return []api.Option{api.WithSecret(secret), api.WithToken(token), api.WithTLS(authority)}, cli.Usage(errors.Join(secretErr, tokenErr, authorityErr))
 }
 
 func (g *globals) token() (string, error) {

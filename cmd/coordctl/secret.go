@@ -97,12 +97,17 @@ func newSecretTokenCommand(g *globals) *cobra.Command {
 	}
 }
 
-func (g *globals) requireSecret() (*trust.Secret, error) {
+// parseSecret returns nil if there is no secret.
+func (g *globals) parseSecret() (*trust.Secret, error) {
 	text, err := g.secret.Load()
 	if err != nil {
-		return nil, cli.Usage(err)
+		return nil, err
 	}
-	secret, err := trust.Parse(text)
+	return trust.Parse(text)
+}
+
+func (g *globals) requireSecret() (*trust.Secret, error) {
+	secret, err := g.parseSecret()
 	if err == nil && secret == nil {
 		err = errors.New("there is no secret: make one with `coordctl secret new`, or give it in COORD_SECRET or with --secret-file")
 	}

@@ -86,11 +86,7 @@ func listenOnLoopback(addr string) (net.Listener, error) {
 // upstream reaches servers as a client would, but takes the reader's token from a secret.
 func (g *globals) upstream(servers []url.URL) (upstream readproxy.Upstream, err error) {
 	upstream.Servers = servers
-	text, err := g.secret.Load()
-	if err != nil {
-		return upstream, err
-	}
-	secret, err := trust.Parse(text)
+	secret, err := g.parseSecret()
 	if err != nil {
 		return upstream, err
 	}

@@ -69,8 +69,8 @@ func (m *Mux) authorizeToken(r *http.Request, header string, need trust.Role) er
 	if !ok || !strings.EqualFold(scheme, "Bearer") {
 		return api.Errorf(api.CodeUnauthorized, "the bearer token is not this cluster's: check that both ends have the same secret")
 	}
-	if have < trust.Worker && have < need && peerOf(r) == socketPeer {
-		have = trust.Worker
+	if peerOf(r) == socketPeer {
+		have = max(have, trust.Worker)
 	}
 	if have < need {
 		return api.Errorf(api.CodeForbidden, "this route needs the %s token, not the %s token", need, have)

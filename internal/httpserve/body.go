@@ -58,7 +58,8 @@ func classify(r *http.Request, err error) (refusal *api.Error, expected bool) {
 	return &api.Error{Code: api.CodeInternal, Message: "internal error: the server's log has the cause"}, false
 }
 
-func writeError(w http.ResponseWriter, refusal *api.Error) {
+// WriteError answers with a refusal, in JSON and with the status of its code.
+func WriteError(w http.ResponseWriter, refusal *api.Error) {
 	status := refusal.Code.Status()
 	switch status {
 	case http.StatusServiceUnavailable:
@@ -67,7 +68,5 @@ func writeError(w http.ResponseWriter, refusal *api.Error) {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="rankcoord"`)
 	}
 	w.Header().Del("Content-Length") // the handler may have set that of its own answer
-	_ = WriteJSON(w, status, struct {
-		Error *api.Error `json:"error"`
-	}{refusal})
+	_ = WriteJSON(w, status, map[string]any{"error": refusal})
 }

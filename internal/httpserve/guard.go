@@ -18,7 +18,7 @@ func Guard(h http.Handler) http.Handler {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("X-Frame-Options", "DENY")
 		if err := refuseWebPages(r); err != nil {
-			writeError(w, err)
+			WriteError(w, err)
 			return
 		}
 		h.ServeHTTP(w, r)

@@ -131,6 +131,6 @@ func (m *Mux) route(name string, role trust.Role, h Handler) http.HandlerFunc {
 			// Break the connection, or half of an answer would pass for all of it.
 			panic(http.ErrAbortHandler)
 		}
-		writeError(rec, refusal)
+		WriteError(rec, refusal)
 	}
 }

@@ -117,7 +117,7 @@ func requireTLS(h http.Handler, plainLoopback bool) http.Handler {
 		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Connection", "close")
-		writeError(w, &api.Error{Code: api.CodeUnauthorized,
+		WriteError(w, &api.Error{Code: api.CodeUnauthorized,
 			Message: "this server needs the cluster's secret, over https: give it with --secret-file or COORD_SECRET"})
 	})
 }

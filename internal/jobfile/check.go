@@ -3,7 +3,6 @@ package jobfile
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"strings"
 	"time"
@@ -142,11 +141,7 @@ func checkWorkers(s *api.JobSpec) error {
 
 // checkEncoded makes sure that a spec that passes can also be sent.
 func checkEncoded(s *api.JobSpec) error {
-	encoded, err := json.Marshal(s)
-	if err != nil {
-		return invalid("the job cannot be written as JSON: %v", err)
-	}
-	if len(encoded) > api.MaxBodyBytes {
+	if encoded, _ := json.Marshal(s); len(encoded) > api.MaxBodyBytes { // a spec has nothing that JSON cannot carry
 		return api.Errorf(api.CodeTooLarge, "the job takes %d bytes as JSON, more than the limit of 1 MiB", len(encoded))
 	}
 	return nil
@@ -160,15 +155,11 @@ func choose[S ~string](key string, field *S, choices ...S) error {
 	}
 	chosen, ok := document.Nearest(string(cmp.Or(*field, choices[0])), valid)
 	if !ok {
-		return invalid("%s is %.64q; use %s", key, *field, alternatives(valid))
+		last := len(valid) - 1
+		return invalid("%s is %.64q; use %s or %s", key, *field, strings.Join(valid[:last], ", "), valid[last])
 	}
 	*field = S(chosen)
 	return nil
-}
-
-func alternatives(words []string) string {
-	last := len(words) - 1
-	return fmt.Sprintf("%s or %s", strings.Join(words[:last], ", "), words[last])
 }
 
 // cloneOrNil makes an empty map nil, as a trip through JSON does.

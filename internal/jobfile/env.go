@@ -3,6 +3,7 @@ package jobfile
 import (
 	"encoding/json"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -17,12 +18,14 @@ const (
 	maxEnvBytes      = 256 << 10
 )
 
+var identifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
 // checkEnv never quotes a value, which may be a user's token.
 func checkEnv(s *api.JobSpec) error {
 	s.Env = cloneOrNil(s.Env)
 	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
 		switch value := s.Env[name]; {
-		case !isIdentifier(name):
+		case !identifier.MatchString(name):
 			return invalid("env name %.64q must be letters, digits and underscores, and not start with a digit", name)
 		case workerenv.Reserved(name):
 			return invalid("env cannot set %.64s, which rankcoord gives each worker; remove it", name)
@@ -32,17 +35,8 @@ func checkEnv(s *api.JobSpec) error {
 			return invalid("env %.64s is longer than the limit of %d KiB for one variable", name, maxVariableBytes>>10)
 		}
 	}
-	encoded, err := json.Marshal(s.Env)
-	if err != nil {
-		return invalid("env cannot be written as JSON: %v", err)
-	}
-	if len(encoded) > maxEnvBytes {
+	if encoded, _ := json.Marshal(s.Env); len(encoded) > maxEnvBytes { // strings always encode
 		return invalid("env takes %d bytes as JSON, more than the limit of %d KiB", len(encoded), maxEnvBytes>>10)
 	}
 	return nil
-}
-
-func isIdentifier(name string) bool {
-	odd := func(r rune) bool { return !isLetter(r) && !isDigit(r) && r != '_' }
-	return name != "" && !isDigit(rune(name[0])) && !strings.ContainsFunc(name, odd)
 }

@@ -52,27 +52,18 @@ func New(upstream Upstream) http.Handler {
 			IdleConnTimeout:     30 * time.Second,
 		}},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			w.Header().Set("Retry-After", "1")
-			refuse(w, api.CodeUnavailable, err.Error())
+			httpserve.WriteError(w, &api.Error{Code: api.CodeUnavailable, Message: err.Error()})
 		},
 		ErrorLog: log.New(io.Discard, "", 0), // it tells only of answers cut short, which the browser sees for itself
 	}
 	return httpserve.Guard(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
 			w.Header().Set("Allow", "GET, HEAD")
-			refuse(w, api.CodeMethodNotAllowed, "`coordctl ui` only reads: send this request to a coordinator")
+			httpserve.WriteError(w, &api.Error{Code: api.CodeMethodNotAllowed, Message: "`coordctl ui` only reads: send this request to a coordinator"})
 			return
 		}
 		proxy.ServeHTTP(w, r)
 	}))
-}
-
-type refusal struct {
-	Error api.Error `json:"error"`
-}
-
-func refuse(w http.ResponseWriter, code api.Code, message string) {
-	_ = httpserve.WriteJSON(w, code.Status(), refusal{api.Error{Code: code, Message: message}}) // strings always encode
 }
 
 // failover sends a request to one server after another, from the one that answered last.
@@ -120,7 +111,7 @@ func (f *failover) attempt(r *http.Request, server url.URL) (*http.Response, err
 	if err != nil {
 		return nil, err
 	}
-	var answer refusal
+	var answer struct{ Error api.Error }
 	if json.Unmarshal(body, &answer) == nil && answer.Error.Code == api.CodeUnavailable {
 		return nil, &answer.Error
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/httpserve"
 )
 
 // server is a stand-in for a coordinator, which counts its requests.
@@ -24,7 +25,7 @@ func newServer(t *testing.T, code api.Code) *server {
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.asked.Add(1)
 		if code != "" {
-			refuse(w, code, "it is "+string(code))
+			httpserve.WriteError(w, &api.Error{Code: code, Message: "it is " + string(code)})
 			return
 		}
 		fmt.Fprintf(w, "%s token=%s cookie=%s", r.URL, r.Header.Get("Authorization"), r.Header.Get("Cookie"))

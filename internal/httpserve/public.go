@@ -1,6 +1,10 @@
 package httpserve
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/rankcoord/rankcoord/api/openapi"
+)
 
 // Health serves /healthz, which says that the process is up, and /readyz, which
 // gives ready's error if it has one. Neither needs credentials.
@@ -14,5 +18,17 @@ func Health(mux *Mux, ready func(*http.Request) error) {
 			return err
 		}
 		return ok(w, r)
+	})
+}
+
+// Describe serves a program's description at /openapi.json. It is seldom asked
+// for, so it is put together each time and takes no memory in between.
+func Describe(mux *Mux, program openapi.Program) {
+	mux.Public("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) error {
+		document, err := openapi.Document(program)
+		if err != nil {
+			return err
+		}
+		return WriteJSON(w, http.StatusOK, document)
 	})
 }
