@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func failureAt(rank int, second int64) api.Exit {
@@ -87,5 +88,23 @@ func TestARestartThatCameFirstStaysARestart(t *testing.T) {
 	must(t, err)
 	if run := f.state().Runs[job.UID]; !ended || run.Stop.Failure != nil || len(run.Done) != 0 {
 		t.Errorf("ended is %t, and the run is %+v", ended, run)
+	}
+}
+
+func TestIDsThatWereStoredWithoutGenerationsAreRead(t *testing.T) {
+	f := newFixture(t)
+	job, term := f.submit("j"), f.lead("x")
+	f.commit(term, f.next(job, 1))
+	_, err := f.client.Put(t.Context(), f.keys.workers(job.UID, "node0"), `["running","gone"]`)
+	must(t, err)
+	g, seat := Generation{job.UID, 1}, model.Seat{Node: "node0", Ranks: 2}
+	must(t, f.MarkFetched(t.Context(), g, "node0", []int{0}))
+	for id, want := range map[string]int{"new": 1, "running": 0} {
+		if got, err := f.LocalRank(t.Context(), g, seat, id); got != want || err != nil {
+			t.Errorf("%s got %d, %v, want %d", id, got, err, want)
+		}
+	}
+	if _, err := f.LocalRank(t.Context(), g, seat, "gone"); api.CodeOf(err) != api.CodeConflict {
+		t.Errorf("the id that gave way got %v", err)
 	}
 }

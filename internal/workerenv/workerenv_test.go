@@ -112,3 +112,25 @@ func TestScriptAndApplyGiveTheSameEnvironment(t *testing.T) {
 		}
 	}
 }
+
+func TestVisibleDevicesFollowTheAssignedOnes(t *testing.T) {
+	for _, vendor := range device.Vendors() {
+		part := secondNode(t, api.Torch, device.GPU, vendor, 1, 2)
+		part.Seat.Visible = []int{0, 3}
+		want := "1,2,0,3"
+		if vendor == device.Ascend { // its runtime sorts the mask
+			want = "1,2,3"
+		}
+		for localRank := range part.Seat.Ranks {
+			a := part.Assignment(localRank)
+			var listed []string
+			for _, d := range a.VisibleDevices {
+				listed = append(listed, itoa(d.Index))
+			}
+			mask := a.Env[device.MaskVariables(vendor)[0]]
+			if mask != want || strings.Join(listed, ",") != want || a.Device.Ordinal != localRank || a.Device.Index != 1+localRank || a.Devices != nil {
+				t.Errorf("%s, local rank %d: the mask is %s, the list %v and the device %+v, want %s", vendor, localRank, mask, listed, a.Device, want)
+			}
+		}
+	}
+}

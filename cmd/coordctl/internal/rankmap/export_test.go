@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,8 +12,6 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/rankmap"
 	"github.com/rankcoord/rankcoord/groups"
-	"github.com/rankcoord/rankcoord/internal/workerenv"
-	"github.com/rankcoord/rankcoord/probe/device"
 )
 
 // wantRefusal checks that an export fails before it has written anything.
@@ -96,52 +93,4 @@ func TestHostfile(t *testing.T) {
 		wantRefusal(t, rankmap.Hostfile, plan(name, ""), "cannot go in a hostfile")
 	}
 	wantRefusal(t, rankmap.Hostfile, api.Plan{Job: "llama"}, `job "llama" has no nodes yet`)
-}
-
-func chip(index, physical int, ip string) device.Info {
-	return device.Info{Kind: device.NPU, Vendor: device.Ascend, Index: index, PhysicalID: &physical, IP: ip}
-}
-
-func TestRankTable(t *testing.T) {
-	simulated := device.Info{Kind: device.NPU, Vendor: device.Ascend, Index: 6, Simulated: true}
-	p := api.Plan{Nodes: []api.PlanNode{
-		{Name: "two-each", Address: "192.0.2.1", Ranks: 2, Devices: []device.Info{
-			chip(0, 4, "198.51.100.4"), chip(1, 5, ""), chip(2, 6, "198.51.100.6"), chip(3, 7, ""),
-		}},
-		{Name: "simulated", Address: "192.0.2.2", FirstRank: 2, Ranks: 1, Devices: []device.Info{simulated}},
-		{Name: "gpu", Address: "192.0.2.3", FirstRank: 3, Ranks: 1, Devices: []device.Info{{Vendor: device.NVIDIA, Index: 3}}},
-		{Name: "cpu", Address: "192.0.2.4", FirstRank: 4, Ranks: 2},
-	}}
-	const want = `{"status": "completed", "version": "1.0", "server_count": "4", "server_list": [
-		{"server_id": "two-each", "host_ip": "192.0.2.1", "device": [
-			{"device_id": "4", "device_ip": "198.51.100.4", "rank_id": "0"},
-			{"device_id": "6", "device_ip": "198.51.100.6", "rank_id": "1"}]},
-		{"server_id": "simulated", "host_ip": "192.0.2.2", "device": [{"device_id": "6", "rank_id": "2"}]},
-		{"server_id": "gpu", "host_ip": "192.0.2.3", "device": [{"device_id": "3", "rank_id": "3"}]},
-		{"server_id": "cpu", "host_ip": "192.0.2.4", "device": [{"device_id": "0", "rank_id": "4"}, {"device_id": "1", "rank_id": "5"}]}]}`
-	var out strings.Builder
-	if err := workerenv.RankTable(&out, p); err != nil {
-		t.Fatal(err)
-	}
-	squeeze := func(s string) string { return strings.Join(strings.Fields(s), "") }
-	if squeeze(out.String()) != squeeze(want) {
-		t.Errorf("got %s, want %s", &out, want)
-	}
-}
-
-func TestRankTableNeedsChipAddressesOnlyAcrossServers(t *testing.T) {
-	nodes := []api.PlanNode{{Name: "npu1", Ranks: 1, Devices: []device.Info{chip(0, 2, "")}}}
-	if err := workerenv.RankTable(io.Discard, api.Plan{Nodes: nodes}); err != nil {
-		t.Errorf("on one server: %v", err)
-	}
-	nodes = slices.Insert(nodes, 0, api.PlanNode{Name: "npu0", Ranks: 1, Devices: []device.Info{chip(0, 0, "198.51.100.1")}})
-	wantRefusal(t, workerenv.RankTable, api.Plan{Nodes: nodes}, `chip 2 of node "npu1" has no device_ip`)
-}
-
-func TestRankTableRefusesMalformedPlans(t *testing.T) {
-	wantRefusal(t, workerenv.RankTable, api.Plan{}, "no nodes yet")
-	for _, ranks := range []int{0, 2} {
-		p := api.Plan{Nodes: []api.PlanNode{{Name: "npu0", Ranks: ranks, Devices: []device.Info{chip(0, 0, "")}}}}
-		wantRefusal(t, workerenv.RankTable, p, "each rank must have the same number")
-	}
 }

@@ -39,8 +39,8 @@ func Status(w io.Writer, job api.Job, members Members, now time.Time) {
 	if !job.State.Over() {
 		field(w, "Not fetched", unfetched(job, members.Plan))
 	}
-	field(w, "Unprotected", when(job.Unprotected != "", job.Unprotected+
-		" never reached the job's other nodes over gossip, and would not pause their workers if cut off: open the gossip port between the nodes"))
+	field(w, "Unprotected", when(job.Unprotected != "", "workers on "+job.Unprotected+" would not be paused if cut off, "+
+		"as gossip has never reached the job's other nodes from there: open the gossip port between the nodes"))
 	field(w, "Faults", faults(job, members)...)
 	if failure := job.Failure; failure != nil {
 		field(w, "Failure", fmt.Sprintf("%v, in generation %d", failure, failure.Generation))
