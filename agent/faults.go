@@ -25,30 +25,12 @@ func (r *reporter) inherit(ctx context.Context) error {
 		return err
 	}
 	own := r.ownFaults()
-	maps.DeleteFunc(recorded, func(identity, _ string) bool { _, found := r.stored[identity]; return found })
+	maps.DeleteFunc(recorded, func(identity, _ string) bool { _, found := own[identity]; return found })
 	if !maps.Equal(recorded, r.inherited) {
 		maps.Copy(own, recorded)
 		r.cfg.Prober.SetFaults(own)
 		r.inherited = recorded
 	}
-	return nil
-}
-
-// resumeFaults follows a registration. An undrain that came before it could not
-// reach this agent, so what has been inherited is read again; and a registration
-// carries no faults, so the agent's own are stored next.
-func (r *reporter) resumeFaults(ctx context.Context) error {
-	if len(r.cfg.Prober.Faults()) == 0 {
-		return nil
-	}
-	if len(r.inherited) > 0 {
-		if err := r.inherit(ctx); err != nil {
-			return err
-		}
-		r.probe(ctx, false)
-	}
-	r.stored = nil
-	r.wakeReporter()
 	return nil
 }
 

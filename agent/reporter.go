@@ -66,8 +66,12 @@ func (r *reporter) rename(name string) {
 
 // run reports until ctx ends or the registration has lapsed.
 func (r *reporter) run(ctx context.Context, presence *etcdstore.Presence) error {
-	if err := r.resumeFaults(ctx); err != nil {
-		return err
+	if len(r.inherited) > 0 { // an undrain just before the registration could not reach this agent
+		if err := r.inherit(ctx); err != nil {
+			return err
+		}
+		r.probe(ctx, false)
+		r.wakeReporter()
 	}
 	next := time.NewTimer(probeInterval)
 	defer next.Stop()

@@ -143,7 +143,7 @@ func (s *sessions) register(ctx context.Context, cluster api.Cluster, store *etc
 		}
 		presence, inbox, err := store.Register(ctx, etcdstore.Registration{
 			StoreID: cluster.StoreID, Instance: s.Instance, TTL: time.Duration(cluster.FailureTimeout),
-			Offer: report.Offer, Status: report.Status,
+			Offer: report.Offer, Status: report.Status, Faults: report.Faults,
 		})
 		switch {
 		case err == nil:

@@ -43,6 +43,8 @@ type Registration struct {
 	TTL      time.Duration
 	Offer    SealedOffer
 	Status   model.Status
+	// Faults is as in a Report.
+	Faults map[string]string
 }
 
 // Presence is one registration of a node, which lasts as long as its lease.
@@ -75,6 +77,7 @@ func (p *Presence) register(ctx context.Context, r Registration, first clientv3.
 			then(first,
 				clientv3.OpPut(k.offer(r.Offer.Hash), r.Offer.JSON),
 				put(k.status(p.node), r.Status),
+				p.recordFaults(Report{Offer: r.Offer, Faults: r.Faults}),
 				clientv3.OpPut(alive, r.Instance, clientv3.WithLease(p.lease.id))),
 			clientv3.OpGet(k.id()), clientv3.OpGet(k.format()))
 		switch {

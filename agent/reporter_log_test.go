@@ -1,0 +1,48 @@
+package agent
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rankcoord/rankcoord/coordinator/etcdtest"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/model"
+)
+
+func TestAFailingStatusWriteIsLoggedOnce(t *testing.T) {
+	store, err := etcdstore.Open(etcdstore.Config{Endpoints: []string{etcdtest.Start(t)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	id, err := store.Init(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	n, _ := start(t, "", "boot")
+	presence, _, err := store.Register(t.Context(), etcdstore.Registration{StoreID: id, TTL: time.Minute, Offer: n.offer})
+	if store.Close(); err != nil {
+		t.Fatal(err)
+	}
+	var log strings.Builder
+	n.log = slog.New(slog.NewTextHandler(&log, nil))
+	n.cfg.Hold = func(int) (int, io.Closer, error) { return 1, io.NopCloser(nil), nil }
+	r := newReporter(n, model.Offer{Name: "a"})
+	r.probe(t.Context(), true)
+
+	ctx, stop := context.WithCancel(t.Context())
+	var reporting sync.WaitGroup
+	reporting.Go(func() { _ = r.run(ctx, presence) })
+	for range 5 { // each of the last three sends waits for a round to end
+		n.due <- struct{}{}
+	}
+	stop()
+	reporting.Wait()
+	if count := strings.Count(log.String(), "publishing the node's status failed"); count != 1 {
+		t.Errorf("the failure is logged %d times:\n%s", count, &log)
+	}
+}
