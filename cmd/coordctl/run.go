@@ -97,6 +97,9 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return cli.Usage(err)
 	}
+	for _, warning := range launch.Warnings {
+		logger.Warn(warning)
+	}
 	supervisor := newSupervisor(launch, stdout, stderr)
 	cluster := &runCluster{launch: launch, node: node, ports: in.Ports, logger: logger}
 	if err := cluster.describeNode(cmd.Context()); err != nil {

@@ -109,6 +109,7 @@ func TestWaysToACoordinator(t *testing.T) {
 		inStep + "t.py": "hosted gpu01:20372 host=false",
 		inStep + "SLURM_NODEID=0 --master-port 7 t.py":               "hosted gpu01:7 host=true",
 		inStep + "--rdzv-endpoint a:7 t.py":                          "hosted a:7",
+		inStep + "--nnodes 1 t.py":                                   "standalone",
 		inStep + "--standalone t.py":                                 "standalone",
 		inStep + "SLURM_STEP_NODELIST=a SLURM_STEP_NUM_TASKS=1 t.py": "standalone",
 	})
@@ -126,14 +127,32 @@ func TestJobAndWorkers(t *testing.T) {
 		"COORD_JOB=x --nnodes 2 --nproc-per-node gpu t.py": "none 2:2 procs={0 gpu false} restarts=0 node=",
 		"COORD_JOB=x --coordinator c --nproc cpu t.py":     "x 1:1 procs={0 cpu true} restarts=0 node=",
 		"-f job.yaml t.py": "llama 4:4 procs={8  false} restarts=3 node=",
-		"-f job.yaml --nnodes 2 --max-restarts 0 t.py":         "llama 2:2 procs={8  false} restarts=0 node=",
-		"-f unsized.yaml t.py":                                 "llama 1:1 procs={0  false} restarts=0 node=",
-		inStep + "-f unsized.yaml t.py":                        "llama 3:3 procs={0  false} restarts=0 node=gpu02",
-		inStep + "t.py":                                        "slurm-10-2 3:3 procs={0  false} restarts=0 node=gpu02",
-		inStep + "--nnodes 2 --nproc 4 --rdzv-id x t.py":       "x 2:2 procs={4  false} restarts=0 node=gpu02",
-		inStep + "SLURM_STEP_ID= t.py":                         " 1:1 procs={1  false} restarts=0 node=",
-		inStep + "SLURM_STEP_ID=4294967290 t.py":               " 1:1 procs={1  false} restarts=0 node=",
-		inStep + "SLURM_PTY_PORT=1 SLURM_STEP_NUM_TASKS=9 env": " 1:1 procs={1  false} restarts=0 node=",
+		"-f job.yaml --nnodes 2 --max-restarts 0 t.py":                  "llama 2:2 procs={8  false} restarts=0 node=",
+		"-f unsized.yaml t.py":                                          "llama 1:1 procs={0  false} restarts=0 node=",
+		inStep + "-f unsized.yaml t.py":                                 "llama 3:3 procs={0  false} restarts=0 node=gpu02",
+		inStep + "t.py":                                                 "slurm-10-2 3:3 procs={0  false} restarts=0 node=gpu02",
+		inStep + "--nnodes 2 --nproc 4 --rdzv-id x t.py":                "x 2:2 procs={4  false} restarts=0 node=gpu02",
+		inStep + "SLURM_STEP_ID= t.py":                                  " 1:1 procs={1  false} restarts=0 node=",
+		inStep + "SLURM_STEP_ID=4294967290 t.py":                        " 1:1 procs={1  false} restarts=0 node=",
+		inStep + "ENVIRONMENT=BATCH SLURMD_NODENAME=gpu02 t.py":         "slurm-10-2 3:3 procs={0  false} restarts=0 node=gpu02",
+		inStep + "ENVIRONMENT=BATCH SLURMD_NODENAME=gpu09 t.py":         " 1:1 procs={1  false} restarts=0 node=",
+		inStep + "ENVIRONMENT=BATCH SLURM_JOB_NODELIST=gpu[02-05] t.py": " 1:1 procs={1  false} restarts=0 node=",
+		inStep + "--nnodes 1 --coordinator c t.py":                      "slurm-10-2-gpu02 1:1 procs={0  false} restarts=0 node=gpu02",
+		inStep + "--nnodes 1 --coordinator c --rdzv-id x t.py":          "x-gpu02 1:1 procs={0  false} restarts=0 node=gpu02",
+	})
+}
+
+func TestAForgottenSrunIsWarnedOf(t *testing.T) {
+	const batch = "SLURM_JOB_ID=10 SLURM_JOB_NUM_NODES=3 "
+	check(t, func(l *Launch) string { return fmt.Sprint(len(l.Warnings)) }, map[string]string{
+		batch + "t.py":                       "1",
+		batch + "-f unsized.yaml t.py":       "1",
+		batch + "SLURM_JOB_NUM_NODES=1 t.py": "0",
+		batch + inStep + "t.py":              "0",
+		batch + "--nnodes 1 t.py":            "0",
+		batch + "--standalone t.py":          "0",
+		batch + "-f job.yaml t.py":           "0",
+		batch + "--rdzv-endpoint a t.py":     "0",
 	})
 }
 

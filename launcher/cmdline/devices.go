@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
@@ -54,15 +55,22 @@ func (l *Launch) Fit(report probe.Report, opts probe.Options) (Fit, error) {
 		return fit, l.checkLayout(max(fit.Procs, 1))
 	}
 
-	perProc := l.Job.DevicesPerProc
-	procs := cmp.Or(fit.Procs, max(healthy(report)/perProc, 1))
-	if needed := procs * perProc; len(opts.Device.Indices) > 0 && needed < len(report.Devices) {
-		report.Devices = report.Devices[:needed] // the first of those that were named
+	// "One for each device" counts those that have failed or are missing too,
+	// or the job would be smaller than was asked for.
+	offered, named := ofPreferredKind(report.Devices), opts.Device.Indices
+	procs := cmp.Or(fit.Procs, max(max(len(offered), len(named))/l.Job.DevicesPerProc, 1))
+	needed := procs * l.Job.DevicesPerProc
+	if inFile, _ := device.ParseSelector(l.Job.Device); len(inFile.Indices) > 0 && needed < len(offered) {
+		// A job file's list is taken from its start, while that of --device is all on offer.
+		offered = offered[:needed]
+		report.Devices = offered
 	}
 	_, most := l.Job.Size()
-	switch _, err := report.Usable(procs * perProc); {
+	switch _, err := report.Usable(needed); {
 	case errors.Is(err, probe.ErrOccupied) && most == 1:
-		return fit, fmt.Errorf("%w; choose others with --device, or share them with --allow-busy", err)
+		return fit, l.explainShortage(err, offered, needed)
+	case errors.Is(err, probe.ErrTooFew) && len(named) > len(offered):
+		return fit, fmt.Errorf("%s was asked for, but %w; see `coordctl probe`, or name fewer", opts.Device, err)
 	case errors.Is(err, probe.ErrTooFew):
 		return fit, fmt.Errorf("%w; lower --nproc-per-node, or run on the CPU with --device cpu", err)
 	case errors.Is(err, probe.ErrNoneVisible):
@@ -84,14 +92,28 @@ func onCPU(report probe.Report, opts probe.Options) bool {
 	return cpu >= 0 && !slices.Contains(opts.Prefer[:cpu], report.Devices[0].Kind)
 }
 
-// healthy counts the devices of the preferred kind that have no fault.
-func healthy(report probe.Report) (count int) {
-	for _, d := range report.Devices {
-		if d.Kind == report.Devices[0].Kind && d.Health != device.Failed {
-			count++
+func ofPreferredKind(devices []device.Device) []device.Device {
+	return slices.DeleteFunc(slices.Clone(devices), func(d device.Device) bool { return d.Kind != devices[0].Kind })
+}
+
+// explainShortage says what to do when too few of the offered devices are free.
+// Sharing is no remedy if too few of them work at all.
+func (l *Launch) explainShortage(err error, offered []device.Device, needed int) error {
+	var failed []string
+	for _, d := range offered {
+		if d.Health == device.Failed {
+			failed = append(failed, fmt.Sprintf("%s:%d has failed (%s)", d.Kind, d.Index, d.Reason))
 		}
 	}
-	return count
+	working := len(offered) - len(failed)
+	if working >= needed {
+		return fmt.Errorf("%w; choose others with --device, or share them with --allow-busy", err)
+	}
+	remedy := "run on the CPU with --device cpu"
+	if procs := working / l.Job.DevicesPerProc; procs > 0 {
+		remedy = fmt.Sprintf("to run on the rest, give --nproc-per-node %d or name them with --device", procs)
+	}
+	return fmt.Errorf("%s, so this node has %d of the %d devices that were asked for; %s", strings.Join(failed, ", "), working, needed, remedy)
 }
 
 // checkLayout refuses a layout that cannot fit, where this node is the whole world.

@@ -12,7 +12,7 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// fit tries a command line on a machine of 6 cores and the given number of GPUs, of which GPU 1 is busy.
+// fit tries a command line on a machine of 6 cores and the given number of GPUs, of which GPU 1 is busy and GPU 5 has failed.
 func fit(t *testing.T, line, deviceFlag string, gpus int, prefer ...device.Kind) (Fit, error) {
 	t.Helper()
 	l, err := resolve(line + " t.py")
@@ -38,7 +38,7 @@ func fit(t *testing.T, line, deviceFlag string, gpus int, prefer ...device.Kind)
 
 func TestFit(t *testing.T) {
 	workplace(t)
-	if err := os.WriteFile("busy", []byte("1 busy\n"), 0o600); err != nil {
+	if err := os.WriteFile("busy", []byte("1 busy\n5 failed Xid 79\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	for _, test := range []struct {
@@ -55,7 +55,13 @@ func TestFit(t *testing.T) {
 		{line: "--nproc auto --allow-busy", gpus: 4, want: "{0 false}"},
 		{line: "--nproc auto --nnodes 2", gpus: 4, want: "{0 false}"},
 		{line: "--nproc auto", gpus: 4, want: "occupied: gpu:1"},
-		{line: "--nproc 1", device: "gpu:1,2", gpus: 4, want: "occupied: gpu:1"},
+		{line: "--nproc 1", device: "gpu:1,2", gpus: 4, want: "{1 false}"},
+		{line: "--nproc auto --allow-busy", gpus: 6, want: "gpu:5 has failed (Xid 79), so this node has 5 of the 6"},
+		{line: "--nproc auto --nnodes 2", gpus: 6, want: "{0 false}"},
+		{line: "--nproc 5 --allow-busy", gpus: 6, want: "{5 false}"},
+		{line: "--nproc 5", gpus: 6, want: "--allow-busy"},
+		{line: "--nproc 1", device: "gpu:5", gpus: 6, want: "--device cpu"},
+		{line: "--nproc auto", device: "gpu:2,3,4", gpus: 4, want: "gpu:2,3,4 was asked for"},
 		{line: "--nproc 2 --devices-per-proc 3 --nnodes 2", gpus: 4, want: "6 asked for, and it has only 4"},
 		{line: "--nproc gpu", want: "no accelerator is visible"},
 		{line: "--nproc gpu", device: "npu", want: "counts other devices"},

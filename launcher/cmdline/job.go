@@ -15,7 +15,7 @@ import (
 )
 
 // resolveJob fills in the job, but for its name, and this node's number of workers.
-func (f *Flags) resolveJob(l *Launch, step step) (err error) {
+func (f *Flags) resolveJob(l *Launch, getenv func(string) string, step step) (err error) {
 	job := &l.Job
 	if f.file != "" {
 		if *job, err = jobfile.Read(f.file); err != nil {
@@ -32,6 +32,9 @@ func (f *Flags) resolveJob(l *Launch, step step) (err error) {
 		job.Nodes = len(step.nodes)
 	default:
 		job.Nodes = 1
+		if !f.standalone && f.endpoint == "" && !f.given("master-addr") {
+			l.Warnings = forgottenSrun(getenv)
+		}
 	}
 
 	// The number of workers is the node's own affair, so that launchers may differ in it.
@@ -140,6 +143,10 @@ func (f *Flags) nameJob(l *Launch, getenv func(string) string, step step) (err e
 		l.RunID, l.Anonymous = "none", l.NodeRank == nil
 	}
 	l.Job.Name = jobName(l.RunID)
+	if l.Way == Standing && most == 1 && len(step.nodes) > 1 {
+		// Each node of the step runs a job of its own. Under one name, all but one would be spares.
+		l.Job.Name = jobName(l.RunID + "-" + step.node)
+	}
 	l.Job, err = jobfile.Check(l.Job)
 	return err
 }

@@ -61,7 +61,7 @@ func (f *Flags) Resolve(in Input) (*Launch, error) {
 		return nil, err
 	}
 	l := &Launch{LocalAddr: f.localAddr, NodeName: step.node}
-	if err := f.resolveJob(l, step); err != nil {
+	if err := f.resolveJob(l, in.Getenv, step); err != nil {
 		return nil, err
 	}
 	if err := f.resolveRendezvous(l, in, step); err != nil {

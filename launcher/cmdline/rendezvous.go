@@ -58,7 +58,7 @@ func (f *Flags) resolveRendezvous(l *Launch, in Input, step step) (err error) {
 	if l.Way == Standalone && fewest > 1 {
 		return fmt.Errorf("--standalone runs on one node, but the job needs %d; give --rdzv-endpoint HOST:PORT instead", fewest)
 	}
-	if l.Way != Standalone {
+	if most > 1 {
 		l.Expected = step.nodes
 	}
 	if f.given("node-rank") {
@@ -104,9 +104,9 @@ func (f *Flags) findCoordinator(job *api.JobSpec, in Input, step step) (Rendezvo
 		return Rendezvous{Way: Standalone}, nil
 	case f.endpoint != "":
 		return f.atEndpoint(most)
-	case most == 1 && len(step.nodes) <= 1:
-		// A lone node needs no port. Were it to use --master-port, a second
-		// run beside it would become its spare instead of running.
+	case most == 1:
+		// A lone node needs no port. Were it to use one, a second run beside it,
+		// or on another node of its Slurm step, would be its spare instead of running.
 		return Rendezvous{Way: Standalone}, nil
 	case step.inside() && !f.given("master-addr"):
 		port := f.masterPort

@@ -3,6 +3,7 @@ package cmdline
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/rankcoord/rankcoord/internal/hostlist"
@@ -27,8 +28,7 @@ func (s step) inside() bool { return len(s.nodes) > 0 }
 func readStep(getenv func(string) string) (step, error) {
 	job, errJob := strconv.ParseUint(cmp.Or(getenv("SLURM_JOB_ID"), getenv("SLURM_JOBID")), 10, 64)
 	id, errID := strconv.ParseUint(cmp.Or(getenv("SLURM_STEP_ID"), getenv("SLURM_STEPID")), 10, 64)
-	// A shell under srun --pty is a step, but what is typed there runs on one node only.
-	if errJob != nil || errID != nil || id >= firstSpecialStep || getenv("SLURM_PTY_PORT") != "" {
+	if errJob != nil || errID != nil || id >= firstSpecialStep || typedInPtyShell(getenv) {
 		return step{}, nil //nolint:nilerr // a variable that is no number means no step
 	}
 	list, err := hostlist.Parse(getenv("SLURM_STEP_NODELIST"))
@@ -39,6 +39,9 @@ func readStep(getenv func(string) string) (step, error) {
 		return step{}, nil
 	}
 	s := step{job: job, id: id, nodes: list.Names(), node: getenv("SLURMD_NODENAME")}
+	if s.inherited(getenv) {
+		return step{}, nil
+	}
 	if tasks, _ := strconv.Atoi(cmp.Or(getenv("SLURM_STEP_NUM_TASKS"), getenv("SLURM_NTASKS"))); tasks > len(s.nodes) {
 		return step{}, fmt.Errorf("this Slurm step has %d tasks on %s, but a node takes one launcher, which starts all of its workers; use srun --ntasks=%d --ntasks-per-node=1",
 			tasks, hostlist.Brief(s.nodes), len(s.nodes))
@@ -48,6 +51,49 @@ func readStep(getenv func(string) string) (step, error) {
 	}
 	s.first = s.node == s.nodes[0] || getenv("SLURM_NODEID") == "0"
 	return s, nil
+}
+
+// typedInPtyShell reports whether this command was typed in a shell under srun
+// --pty. That shell is a step's task, but what is typed there runs on one node only.
+//
+// The variable alone does not tell, since every step started from the shell
+// inherits it. Such a step has no terminal, unless it has --pty itself, and then
+// its command is in the task's process group, which a typed command never is.
+func typedInPtyShell(getenv func(string) string) bool {
+	if getenv("SLURM_PTY_PORT") == "" {
+		return false
+	}
+	group, hasTerminal := terminalGroup()
+	return hasTerminal && getenv("SLURM_TASK_PID") != strconv.Itoa(group)
+}
+
+// inherited reports whether the step is that of the shell in which sbatch was
+// typed. The batch script gets its variables, but runs on other nodes.
+func (s step) inherited(getenv func(string) string) bool {
+	if getenv("SLURM_PTY_PORT") == "" && getenv("ENVIRONMENT") != "BATCH" {
+		return false
+	}
+	allocated := allocatedNodes(getenv)
+	return s.node != "" && !slices.Contains(s.nodes, s.node) ||
+		len(allocated) > 0 && slices.ContainsFunc(s.nodes, func(node string) bool { return !slices.Contains(allocated, node) })
+}
+
+// allocatedNodes lists the nodes of the Slurm job, if there is one.
+func allocatedNodes(getenv func(string) string) []string {
+	list, err := hostlist.Parse(getenv("SLURM_JOB_NODELIST"))
+	if err != nil {
+		return nil
+	}
+	return list.Names()
+}
+
+// forgottenSrun returns a warning if the Slurm job has nodes that a launcher outside any step leaves idle.
+func forgottenSrun(getenv func(string) string) []string {
+	nodes, _ := strconv.Atoi(cmp.Or(getenv("SLURM_JOB_NUM_NODES"), getenv("SLURM_NNODES")))
+	if nodes = max(nodes, len(allocatedNodes(getenv))); nodes < 2 {
+		return nil
+	}
+	return []string{fmt.Sprintf("this Slurm job has %d nodes, but only this one is used; put srun before the command to use them all, or give --nnodes 1", nodes)}
 }
 
 func (s step) jobName() string { return fmt.Sprintf("slurm-%d-%d", s.job, s.id) }
