@@ -1,24 +1,31 @@
 package console
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/term"
 )
 
 const (
 	// maxQueued is how much output waits in memory for a reader, beyond which the oldest is dropped.
 	maxQueued = 32 << 20
-	// maxPiece bounds one write, so that a slow reader's progress can be seen.
-	maxPiece = 32 << 10
+	// maxPiece is the size of a write, which is small so that a slow reader's
+	// progress can be seen, and so that a pipe takes it whole. Only a longer line exceeds it.
+	maxPiece     = 4 << 10
+	maxLinePiece = 64 << 10
 
-	// A reader that takes nothing for this long no longer holds up the workers,
-	// the exit of a launcher, and the exit of one that was signalled.
-	workersWait   = 5 * time.Second
-	exitWait      = time.Minute
+	// A reader that takes nothing for workersWait no longer holds up the workers, nor after exitWait the exit.
+	workersWait = 5 * time.Second
+	exitWait    = 30 * time.Second
+	// signalledWait is the longest that each stream can hold up an exit that a signal asked for.
 	signalledWait = 2 * time.Second
 )
 
@@ -56,7 +63,7 @@ func (q *queue) add(out io.Writer, text []byte) error {
 	}
 	q.size += len(text)
 	for len(text) > 0 {
-		n, last := min(len(text), maxPiece), len(q.pieces)-1
+		n, last := nextPiece(text), len(q.pieces)-1
 		if last < 0 || q.pieces[last].out != out || len(q.pieces[last].text)+n > maxPiece {
 			q.pieces, last = append(q.pieces, piece{out: out}), last+1
 		}
@@ -68,6 +75,18 @@ func (q *queue) add(out io.Writer, text []byte) error {
 		q.size, q.dropped = q.size-n, q.dropped+n
 	}
 	return nil
+}
+
+// nextPiece returns how much of text to write at once. It cuts between lines,
+// since other processes may be writing to the same place.
+func nextPiece(text []byte) int {
+	if len(text) <= maxPiece {
+		return len(text)
+	}
+	if end := bytes.LastIndexByte(text[:maxPiece], '\n'); end >= 0 {
+		return end + 1
+	}
+	return len(firstLine(text[:min(len(text), maxLinePiece)]))
 }
 
 func (q *queue) take() piece {
@@ -100,20 +119,20 @@ func (q *queue) write() {
 }
 
 // await returns once no more than size bytes are queued, the reader has taken
-// nothing for the time limit, or interrupt is ready.
-func (q *queue) await(size int, limit time.Duration, interrupt <-chan struct{}) {
+// nothing for the time limit, or interrupt is ready. It returns how many are queued.
+func (q *queue) await(size int, limit time.Duration, interrupt <-chan struct{}) int {
 	for {
 		q.mu.Lock()
 		queued, left, moved := q.size, limit-time.Since(q.movedAt), q.moved
 		q.mu.Unlock()
 		if queued <= size || left <= 0 {
-			return
+			return queued
 		}
 		select {
 		case <-moved:
 		case <-time.After(left):
 		case <-interrupt:
-			return
+			return queued
 		}
 	}
 }
@@ -128,12 +147,21 @@ func (s *Stream) Pace(interrupt <-chan struct{}) {
 
 // Flush must be called on the streams of NewPair before the program exits. It
 // waits until they are read or stall, and only briefly if a signal asked for the exit.
-func Flush(signalled bool, streams ...*Stream) {
-	hurry := make(chan struct{})
+func Flush(signalled bool, stdout, stderr *Stream) {
+	if stdout.queue != stderr.queue {
+		if unread := stdout.queue.flush(signalled); unread > 0 {
+			fmt.Fprintf(stderr.Writer(), "the last %d bytes of standard output were dropped, because nothing was reading it\n", unread)
+		}
+	}
+	stderr.queue.flush(signalled)
+}
+
+func (q *queue) flush(signalled bool) (unread int) {
+	limit, hurry := exitWait, make(chan struct{})
 	if signalled {
 		defer time.AfterFunc(signalledWait, func() { close(hurry) }).Stop()
+	} else if term.IsTerminal(int(os.Stdin.Fd())) {
+		limit = math.MaxInt64 // someone may be reading in a pager, and can end the wait by quitting it
 	}
-	for _, s := range streams {
-		s.queue.await(0, exitWait, hurry)
-	}
+	return q.await(0, limit, hurry)
 }

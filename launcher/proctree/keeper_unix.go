@@ -254,6 +254,7 @@ func (k *keeper) sweep() {
 		k.signalGroups(syscall.SIGKILL)
 		_, _ = k.wait(0)
 	}
+	k.signalGroups(syscall.SIGKILL) // for systems where orphans are not the keeper's children
 }
 
 func killedBy(index int, sig syscall.Signal) Exit {

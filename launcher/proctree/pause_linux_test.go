@@ -89,7 +89,7 @@ func TestPausedCommandsNeverRunAgain(t *testing.T) {
 	}
 }
 
-func TestAFrozenKeeperBlocksNobodyAndGivesNoExtraTime(t *testing.T) {
+func TestAFrozenKeeperBlocksNobody(t *testing.T) {
 	t.Parallel()
 	tree, output := start(t, shell(`echo $PPID; echo $$; exec sleep 300`, nil))
 	both := pids(t, output, 2)
