@@ -10,30 +10,6 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// busyPercent of a device's time or memory makes it busy.
-const busyPercent = 50
-
-// judge settles a device's health. Its reasons carry no figures, so that they
-// stay the same while the load changes.
-func judge(d device.Device, allowBusy bool) device.Device {
-	switch {
-	case d.Health == device.Failed:
-	case allowBusy && d.Health == device.Busy:
-		d.Health, d.Reason = device.Free, ""
-	case allowBusy:
-		d.Health = device.Free
-	case d.Health == device.Busy:
-	case d.MemoryUsedMiB != nil && d.MemoryTotalMiB > 0 && *d.MemoryUsedMiB*100 >= d.MemoryTotalMiB*busyPercent:
-		d.Health, d.Reason = device.Busy, "busy: half or more of its memory is in use"
-	case d.LoadPercent != nil && *d.LoadPercent >= busyPercent:
-		d.Health, d.Reason = device.Busy, "busy: its load is 50% or more"
-	default:
-		d.Health = device.Free
-	}
-	d.Usable = d.Health == device.Free
-	return d
-}
-
 // withholdTwins keeps a card that both its own driver and DirectML list from
 // going to two jobs: it is usable under the preferred kind only. The two share
 // no identifier, so cards of the same model are all taken for twins.

@@ -6,29 +6,31 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
 // coresAtStart spares simulated probers, which may be thousands, a look each.
-var coresAtStart = sync.OnceValue(func() int { return new(host).cores(runtime.NumCPU()) })
+var coresAtStart = sync.OnceValue(func() int { return withinQuota(new(driver.Host), runtime.NumCPU()) })
 
 func (p *Prober) cores() int {
 	if p.opts.Simulate != "" {
 		return coresAtStart()
 	}
-	return p.host.cores(runtime.NumCPU())
+	return withinQuota(p.host, runtime.NumCPU())
 }
 
-// cores caps a number of cores at the tightest CPU quota on this process's
+// withinQuota caps a number of cores at the tightest CPU quota on this process's
 // cgroup or any above it, rounded down. GOMAXPROCS will not do: it rounds up,
 // is never below 2, and yields to a variable meant for this process alone.
-func (h *host) cores(cores int) int {
+func withinQuota(h *driver.Host, cores int) int {
 	limit := func(quota, period string) {
-		q, limited := number(quota)
-		if p, _ := number(period); limited && p > 0 {
+		q, limited := driver.Number(quota)
+		if p, _ := driver.Number(period); limited && p > 0 {
 			cores = min(cores, max(q/p, 1))
 		}
 	}
-	for line := range strings.Lines(h.text("/proc/self/cgroup")) {
+	for line := range strings.Lines(h.Text("/proc/self/cgroup")) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(parts) != 3 {
 			continue
@@ -38,10 +40,10 @@ func (h *host) cores(cores int) int {
 		// only the last step up finds a directory.
 		for dir := path.Clean("/" + parts[2]); ; dir = path.Dir(dir) {
 			if controllers == "" {
-				quota, period, _ := strings.Cut(h.text("/sys/fs/cgroup", dir, "cpu.max"), " ")
+				quota, period, _ := strings.Cut(h.Text("/sys/fs/cgroup", dir, "cpu.max"), " ")
 				limit(quota, period)
 			} else if slices.Contains(strings.Split(controllers, ","), "cpu") {
-				limit(h.text("/sys/fs/cgroup/cpu", dir, "cpu.cfs_quota_us"), h.text("/sys/fs/cgroup/cpu", dir, "cpu.cfs_period_us"))
+				limit(h.Text("/sys/fs/cgroup/cpu", dir, "cpu.cfs_quota_us"), h.Text("/sys/fs/cgroup/cpu", dir, "cpu.cfs_period_us"))
 			}
 			if dir == "/" {
 				break

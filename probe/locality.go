@@ -5,25 +5,23 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
-const pciDevices = "/sys/bus/pci/devices"
-
-// pciMatch is a PCI vendor id and the start of a class code, as sysfs spells them.
-type pciMatch struct{ vendor, class string }
-
 // hasOnBus reports whether the machine has such hardware, driver or not.
-func (h *host) hasOnBus(want pciMatch) bool {
-	h.scanBus.Do(func() {
-		for _, address := range h.list(pciDevices) {
-			id := h.text(pciDevices, address, "vendor")
-			if id != "" && slices.ContainsFunc(vendors, func(v *vendor) bool { return v.pci.vendor == id }) {
-				h.bus = append(h.bus, pciMatch{id, h.text(pciDevices, address, "class")})
+func (p *Prober) hasOnBus(want driver.PCIClass) bool {
+	h := p.host
+	p.scanBus.Do(func() {
+		for _, address := range h.List(driver.PCIDevices) {
+			id := h.Text(driver.PCIDevices, address, "vendor")
+			if id != "" && slices.ContainsFunc(vendors, func(v *driver.Vendor) bool { return v.PCI.Vendor == id }) {
+				p.bus = append(p.bus, driver.PCIClass{Vendor: id, Class: h.Text(driver.PCIDevices, address, "class")})
 			}
 		}
 	})
-	return slices.ContainsFunc(h.bus, func(have pciMatch) bool {
-		return have.vendor == want.vendor && strings.HasPrefix(have.class, want.class)
+	return slices.ContainsFunc(p.bus, func(have driver.PCIClass) bool {
+		return have.Vendor == want.Vendor && strings.HasPrefix(have.Class, want.Class)
 	})
 }
 
@@ -35,14 +33,14 @@ type place struct {
 }
 
 // placeOf follows a sysfs link to a device. It is false for one that is not on PCI.
-func (h *host) placeOf(link ...string) (place, bool) {
-	target, err := filepath.EvalSymlinks(h.path(link...))
+func placeOf(h *driver.Host, link ...string) (place, bool) {
+	target, err := filepath.EvalSymlinks(h.Path(link...))
 	if err != nil {
 		return place{}, false
 	}
 	var p place
 	for part := range strings.SplitSeq(filepath.ToSlash(target), "/") {
-		if pciAddress(part) == part && part != "" {
+		if driver.PCIAddress(part) == part && part != "" {
 			p.address, p.path = part, append(p.path, part)
 		} else if strings.HasPrefix(part, "pci") && strings.Contains(part, ":") {
 			p.path = append(p.path, part)
@@ -51,7 +49,7 @@ func (h *host) placeOf(link ...string) (place, bool) {
 	if p.address == "" {
 		return place{}, false
 	}
-	p.numa = figure[int](h.text(pciDevices, p.address, "numa_node"))
+	p.numa = driver.Figure[int](h.Text(driver.PCIDevices, p.address, "numa_node"))
 	return p, true
 }
 
@@ -74,12 +72,12 @@ type port struct {
 	place
 }
 
-// ports lists the members of a sysfs class that are on PCI and whose link is up.
-func (h *host) ports(class, stateFile string, upStates ...string) []port {
+// portsOf lists the members of a sysfs class that are on PCI and whose link is up.
+func portsOf(h *driver.Host, class, stateFile string, upStates ...string) []port {
 	var ports []port
-	for _, name := range h.list(class) {
-		at, ok := h.placeOf(class, name, "device")
-		if ok && slices.Contains(upStates, h.text(class, name, stateFile)) {
+	for _, name := range h.List(class) {
+		at, ok := placeOf(h, class, name, "device")
+		if ok && slices.Contains(upStates, h.Text(class, name, stateFile)) {
 			ports = append(ports, port{name, at})
 		}
 	}
@@ -106,20 +104,20 @@ func nearest(ports []port, to place, index int) string {
 }
 
 // locate adds each device's NUMA node and its nearest cores and ports.
-func (h *host) locate(devices []reading) {
+func locate(h *driver.Host, devices []driver.Reading) {
 	if len(devices) == 0 {
 		return
 	}
-	interfaces := h.ports("/sys/class/net", "operstate", "up", "unknown")
-	rdma := h.ports("/sys/class/infiniband", "ports/1/state", "4: ACTIVE")
+	interfaces := portsOf(h, "/sys/class/net", "operstate", "up", "unknown")
+	rdma := portsOf(h, "/sys/class/infiniband", "ports/1/state", "4: ACTIVE")
 	for i := range devices {
 		d := &devices[i]
 		if d.PCIAddress == "" {
 			continue
 		}
-		if at, ok := h.placeOf(pciDevices, d.PCIAddress); ok {
+		if at, ok := placeOf(h, driver.PCIDevices, d.PCIAddress); ok {
 			d.NUMANode = at.numa
-			d.CPUs = cmp.Or(h.text(pciDevices, d.PCIAddress, "local_cpulist"), d.CPUs)
+			d.CPUs = cmp.Or(h.Text(driver.PCIDevices, d.PCIAddress, "local_cpulist"), d.CPUs)
 			d.Interface, d.RDMA = nearest(interfaces, at, d.Index), nearest(rdma, at, d.Index)
 		}
 	}

@@ -11,24 +11,25 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
 // monitor follows one vendor, one reading at a time. Prober.mu guards all of it
 // but the first three fields, which never change.
 type monitor struct {
-	vendor *vendor
-	source source
+	vendor *driver.Vendor
+	source driver.Source
 	inline bool // the source cannot block, so needs no goroutine
 
-	next     chan struct{} // closed when the reading that has yet to start ends
-	running  bool
-	started  time.Time // of the reading under way
-	answered bool
-	timedOut bool  // the last reading ran out of time
-	err      error // of the last reading
-	maskErr  error
-	ledger   ledger
-	missed   map[string]bool // identities that one reading has left out, unconfirmed
+	next      chan struct{} // closed when the reading that has yet to start ends
+	running   bool
+	started   time.Time // of the reading under way
+	answered  bool
+	timedOut  bool  // the last reading ran out of time
+	err       error // of the last reading
+	maskErr   error
+	inventory inventory
+	missed    map[string]bool // identities that one reading has left out, unconfirmed
 }
 
 // refresh asks for a reading that starts after this call, and returns a function
@@ -36,31 +37,31 @@ type monitor struct {
 func (p *Prober) refresh(m *monitor) (wait func(context.Context)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.host.life.Err() != nil {
+	if p.host.Life.Err() != nil {
 		return func(context.Context) {}
 	}
 	if m.inline {
-		fresh, err := m.source.read(p.host.life)
-		p.absorb(m, fresh, err)
+		fresh, err := m.source.Read(p.host.Life)
+		p.takeIn(m, fresh, err)
 		return func(context.Context) {}
 	}
 
-	patience := p.opts.Timeout + grace
+	limit := p.opts.Timeout + driver.Grace
 	if m.timedOut || p.stuck(m) {
 		// A vendor that is known to hang must not hold up news of the others.
-		patience = min(p.opts.Timeout, grace)
+		limit = min(p.opts.Timeout, driver.Grace)
 	}
 	if m.next == nil {
 		m.next = make(chan struct{})
 	}
 	if !m.running {
 		m.running, m.started = true, time.Now()
-		p.host.tasks.Go(func() {
+		p.host.Tasks.Go(func() {
 			for p.readNext(m) {
 			}
 		})
 	}
-	done, deadline := m.next, time.Now().Add(patience)
+	done, deadline := m.next, time.Now().Add(limit)
 	return func(ctx context.Context) {
 		select {
 		case <-done:
@@ -82,37 +83,37 @@ func (p *Prober) readNext(m *monitor) bool {
 	}
 	defer close(done)
 
-	ctx, cancel := context.WithTimeoutCause(p.host.life, p.opts.Timeout, p.noAnswer())
+	ctx, cancel := context.WithTimeoutCause(p.host.Life, p.opts.Timeout, p.noAnswer())
 	defer cancel()
-	fresh, err := m.source.read(ctx)
+	fresh, err := m.source.Read(ctx)
 	timedOut := ctx.Err() != nil
 	if err == nil {
-		p.host.locate(fresh)
+		locate(p.host, fresh)
 	} else {
-		err = p.host.weigh(err, m.vendor.pci)
+		err = p.checkAgainstBus(err, m.vendor.PCI)
 	}
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.host.life.Err() == nil {
+	if p.host.Life.Err() == nil {
 		m.timedOut = timedOut
-		p.absorb(m, fresh, err)
+		p.takeIn(m, fresh, err)
 	}
 	return true
 }
 
-// nothingToDrive matches how vendors' software says that it found no driver or no device.
-var nothingToDrive = regexp.MustCompile(`(?i)driver.not.loaded|NVML cannot start: error 9$|communicate with the NVIDIA driver|` +
+// noDriverOrDevice matches how vendors' software says that it found no driver or no device.
+var noDriverOrDevice = regexp.MustCompile(`(?i)driver.not.loaded|NVML cannot start: error 9$|communicate with the NVIDIA driver|` +
 	`\bno (\w+ )?(device|card)s? (\w+ )?found|dcmi mod\w+ initializ\w+ failed`)
 
-// weigh judges a vendor's error by whether the PCI bus has one of its devices.
+// checkAgainstBus judges a vendor's error by whether the PCI bus has one of its devices.
 // Login nodes often share their software with the machines that have them.
-func (h *host) weigh(err error, pci pciMatch) error {
+func (p *Prober) checkAgainstBus(err error, pci driver.PCIClass) error {
 	switch {
-	case isAbsent(err) && h.hasOnBus(pci):
-		return absent(err.Error() + ", although the PCI bus has such a device: install its driver")
-	case nothingToDrive.MatchString(err.Error()) && !h.hasOnBus(pci):
-		return fmt.Errorf("%w, and %w", err, absent("the PCI bus has no such device"))
+	case driver.IsAbsent(err) && p.hasOnBus(pci):
+		return driver.Absent(err.Error() + ", although the PCI bus has such a device: install its driver")
+	case noDriverOrDevice.MatchString(err.Error()) && !p.hasOnBus(pci):
+		return fmt.Errorf("%w, and %w", err, driver.Absent("the PCI bus has no such device"))
 	}
 	return err
 }
@@ -138,24 +139,24 @@ func (p *Prober) trouble(m *monitor) error {
 // failing reports whether the vendor is present and yet has no current reading.
 func (p *Prober) failing(m *monitor) bool {
 	err := p.trouble(m)
-	return err != nil && (!isAbsent(err) || len(m.ledger) > 0)
+	return err != nil && (!driver.IsAbsent(err) || len(m.inventory) > 0)
 }
 
-// absorb takes in the outcome of a reading.
-func (p *Prober) absorb(m *monitor, fresh []reading, err error) {
+// takeIn brings the monitor up to date with the outcome of a reading.
+func (p *Prober) takeIn(m *monitor, fresh []driver.Reading, err error) {
 	m.answered = true
 	for i := range fresh {
-		fresh[i].Kind, fresh[i].Vendor = m.vendor.kind, m.vendor.id
-		fresh[i].Name = printable(fresh[i].Name)
+		fresh[i].Kind, fresh[i].Vendor = m.vendor.Kind, m.vendor.ID
+		fresh[i].Name = driver.Printable(fresh[i].Name)
 	}
 	if err == nil {
 		err = m.confirmLosses(fresh)
 	}
-	if !sameTrouble(m.err, err) {
-		switch log := p.opts.Logger.With("vendor", m.vendor.name()); {
+	if !driver.SameTrouble(m.err, err) {
+		switch log := p.opts.Logger.With("vendor", m.vendor.Name()); {
 		case err == nil:
 			log.Info("device probe works again")
-		case !isAbsent(err) || len(m.ledger) > 0:
+		case !driver.IsAbsent(err) || len(m.inventory) > 0:
 			log.Warn("device probe failed", "error", err)
 		}
 		m.err = err
@@ -164,10 +165,10 @@ func (p *Prober) absorb(m *monitor, fresh []reading, err error) {
 		return
 	}
 
-	var visible []reading
-	visible, m.maskErr = m.vendor.visible(fresh, os.LookupEnv)
-	m.ledger = m.ledger.update(fresh, selectIndices(visible, p.opts.Device.Indices))
-	for _, e := range m.ledger {
+	var visible []driver.Reading
+	visible, m.maskErr = m.vendor.Visible(fresh, os.LookupEnv)
+	m.inventory = m.inventory.update(fresh, selectIndices(visible, p.opts.Device.Indices))
+	for _, e := range m.inventory {
 		if e.Health == device.Failed {
 			p.record(e.Info, e.Reason)
 		}
@@ -176,14 +177,14 @@ func (p *Prober) absorb(m *monitor, fresh []reading, err error) {
 
 // confirmLosses holds back the first reading of a tool's text that leaves a
 // device out, because a device that has vanished is failed for good.
-func (m *monitor) confirmLosses(fresh []reading) error {
-	if text, ok := m.source.(textSource); !ok || !text.readsText() {
+func (m *monitor) confirmLosses(fresh []driver.Reading) error {
+	if text, ok := m.source.(driver.TextSource); !ok || !text.ReadsText() {
 		m.missed = nil
 		return nil
 	}
 	missed, confirmed := map[string]bool{}, true
-	for i, e := range slices.Clone(m.ledger).update(fresh, nil)[:len(m.ledger)] {
-		if id := identity(e.Info); e.gone && !m.ledger[i].gone {
+	for i, e := range slices.Clone(m.inventory).update(fresh, nil)[:len(m.inventory)] {
+		if id := identity(e.Info); e.gone && !m.inventory[i].gone {
 			missed[id], confirmed = true, confirmed && m.missed[id]
 		}
 	}
@@ -198,7 +199,7 @@ func (m *monitor) confirmLosses(fresh []reading) error {
 
 // selectIndices returns the indices of the devices to offer: those of wanted
 // that are visible, or with none wanted, all that are.
-func selectIndices(visible []reading, wanted []int) []int {
+func selectIndices(visible []driver.Reading, wanted []int) []int {
 	indices := make([]int, len(visible))
 	for i, r := range visible {
 		indices[i] = r.Index

@@ -17,14 +17,11 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
-const (
-	// defaultTimeout allows for drivers that take seconds to wake each device.
-	defaultTimeout = 15 * time.Second
-	// grace is how long a process that has been killed may take to go.
-	grace = time.Second
-)
+// defaultTimeout allows for drivers that take seconds to wake each device.
+const defaultTimeout = 15 * time.Second
 
 // Options configure a [Prober]. The zero value offers every device.
 type Options struct {
@@ -44,17 +41,18 @@ type Options struct {
 	Timeout time.Duration
 	// Logger hears of faults and of probes that fail or recover. Nil discards.
 	Logger *slog.Logger
-
-	root string // stands for "/" in tests
 }
 
 // Prober reads the devices on request, and remembers what it has seen.
 // It is safe for concurrent use.
 type Prober struct {
 	opts    Options
-	host    *host
+	host    *driver.Host
 	cancel  context.CancelFunc
 	changed chan struct{}
+
+	scanBus sync.Once
+	bus     []driver.PCIClass
 
 	mu       sync.Mutex
 	monitors []*monitor // in order of preference
@@ -83,12 +81,12 @@ func New(opts Options) (*Prober, error) {
 
 	life, cancel := context.WithCancel(context.Background())
 	p := &Prober{opts: opts, cancel: cancel, changed: make(chan struct{}, 1), faults: map[string]string{}}
-	p.host = &host{root: opts.root, life: life, log: opts.Logger, fault: p.faultEvent}
+	p.host = &driver.Host{Root: driver.Root, Life: life, Log: opts.Logger, Fault: p.faultEvent}
 	for _, v := range vendorsBy(opts.Prefer) {
 		switch {
-		case opts.Device.Kind != "" && opts.Device.Kind != v.kind:
+		case opts.Device.Kind != "" && opts.Device.Kind != v.Kind:
 		case sim == nil:
-			p.monitors = append(p.monitors, &monitor{vendor: v, source: v.open(p.host)})
+			p.monitors = append(p.monitors, &monitor{vendor: v, source: v.Open(p.host)})
 		case sim.counts[v] > 0:
 			p.monitors = append(p.monitors, &monitor{vendor: v, source: sim.source(v), inline: true})
 		}
@@ -157,7 +155,7 @@ func (p *Prober) SetFaults(faults map[string]string) {
 	clear(p.faults)
 	maps.Copy(p.faults, faults)
 	for _, m := range p.monitors {
-		m.ledger = slices.DeleteFunc(m.ledger, func(e entry) bool {
+		m.inventory = slices.DeleteFunc(m.inventory, func(e entry) bool {
 			_, kept := p.faults[identity(e.Info)]
 			return e.gone && !kept
 		})
@@ -171,7 +169,7 @@ func (p *Prober) faultEvent(which device.Info, reason string) {
 	// An event can overtake the reading that first lists its device.
 	isNew := which.UUID != "" && p.record(which, reason)
 	for _, m := range p.monitors {
-		for _, e := range m.ledger {
+		for _, e := range m.inventory {
 			if resemble(&e.Info, &which) && p.record(e.Info, reason) {
 				isNew = true
 			}
@@ -201,14 +199,18 @@ func (p *Prober) Close() error {
 
 	done := make(chan struct{})
 	go func() {
-		p.host.tasks.Wait()
+		p.host.Tasks.Wait()
 		close(done)
 	}()
 	select {
 	case <-done:
-	case <-time.After(2 * grace):
+	case <-time.After(2 * driver.Grace):
 		// Nothing can end a call that is stuck inside a driver.
 		p.opts.Logger.Warn("a device probe is stuck and was left behind")
 	}
 	return nil
 }
+
+// BootID names this run of this machine's kernel. Containers on a machine share
+// it. Where the system tells none, it is the machine's name.
+func BootID() string { return driver.BootID() }

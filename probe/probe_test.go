@@ -1,4 +1,4 @@
-package probe
+package probe_test
 
 import (
 	"context"
@@ -10,18 +10,21 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
+	"github.com/rankcoord/rankcoord/probe/standin"
 )
 
 // simulate returns a prober whose devices follow the returned function's conditions.
-func simulate(m machine, opts Options, conditions string) (*Prober, func(string)) {
-	opts.Simulate += ",conditions=" + m.file("conditions", conditions)
-	return m.prober(opts), func(text string) { m.file("conditions", text) }
+func simulate(m standin.Host, opts probe.Options, conditions string) (*probe.Prober, func(string)) {
+	opts.Simulate += ",conditions=" + m.File("conditions", conditions)
+	return m.Prober(opts), func(text string) { m.File("conditions", text) }
 }
 
 func TestAMachineWithNoAccelerator(t *testing.T) {
-	r := newMachine(t).probe()
-	expectNote(t, r, "no accelerator found", "libnvidia-ml.so.1", "npu-smi")
+	r := standin.NewHost(t).Probe()
+	standin.ExpectNote(t, r, "no accelerator found", "libnvidia-ml.so.1", "npu-smi")
 	var names []string
 	for _, b := range r.Backends {
 		names = append(names, b.Name)
@@ -29,10 +32,10 @@ func TestAMachineWithNoAccelerator(t *testing.T) {
 			t.Errorf("backend %+v", b)
 		}
 	}
-	equal(t, names, []string{"nvidia", "amd", "ascend", "kunlunxin", "cambricon", "directml", "cpu"})
+	standin.Equal(t, names, []string{"nvidia", "amd", "ascend", "kunlunxin", "cambricon", "directml", "cpu"})
 
 	text, err := json.Marshal(r)
-	must(t, err)
+	standin.Must(t, err)
 	for _, part := range []string{
 		`"devices":[]`, `"main_device":{"kind":"cpu"`, `"secondary_device":{"kind":"cpu"`, `"warning":"no accelerator`,
 		`"cuda_available":false`, `"directml_available":false`, `"cpu_logical_cores":`, `"cpu_threads_configured":`,
@@ -48,26 +51,26 @@ func TestChoosing(t *testing.T) {
 	const spec = "directml=1,npu=2,gpu=3"
 	for _, tc := range []struct {
 		name             string
-		opts             Options
+		opts             probe.Options
 		conditions, want string
 	}{
-		{"by default", Options{}, "", "gpu:0 gpu:1"},
-		{"past a busy one", Options{}, "0 busy", "gpu:1 gpu:2"},
-		{"the last usable one", Options{}, "0 busy\n1 failed", "gpu:2 gpu:2"},
-		{"none usable", Options{}, "0 busy\n1 busy\n2 busy", "cpu:0 cpu:0 warned"},
-		{"busy ones allowed", Options{AllowBusy: true}, "0 busy held\n1 failed\n2 busy", "gpu:0 gpu:2"},
-		{"a preference", Options{Prefer: kinds{device.DirectML, device.GPU}}, "", "directml:0 directml:0"},
-		{"a preference for what is missing", Options{Prefer: kinds{device.MLU}}, "", "gpu:0 gpu:1"},
-		{"the CPU before the rest", Options{Prefer: kinds{device.MLU, device.CPU}}, "", "cpu:0 cpu:0 warned"},
-		{"the CPU first", Options{Prefer: kinds{device.CPU}}, "", "cpu:0 cpu:0"},
-		{"the CPU only", Options{Device: device.Selector{Kind: device.CPU}}, "", "cpu:0 cpu:0"},
-		{"indices in order", Options{Device: device.Selector{Kind: device.NPU, Indices: []int{1, 0}}}, "", "npu:1 npu:0"},
-		{"a kind that is not preferred", Options{Prefer: kinds{device.CPU}, Device: device.Selector{Kind: device.NPU}}, "", "npu:0 npu:1"},
+		{"by default", probe.Options{}, "", "gpu:0 gpu:1"},
+		{"past a busy one", probe.Options{}, "0 busy", "gpu:1 gpu:2"},
+		{"the last usable one", probe.Options{}, "0 busy\n1 failed", "gpu:2 gpu:2"},
+		{"none usable", probe.Options{}, "0 busy\n1 busy\n2 busy", "cpu:0 cpu:0 warned"},
+		{"busy ones allowed", probe.Options{AllowBusy: true}, "0 busy held\n1 failed\n2 busy", "gpu:0 gpu:2"},
+		{"a preference", probe.Options{Prefer: kinds{device.DirectML, device.GPU}}, "", "directml:0 directml:0"},
+		{"a preference for what is missing", probe.Options{Prefer: kinds{device.MLU}}, "", "gpu:0 gpu:1"},
+		{"the CPU before the rest", probe.Options{Prefer: kinds{device.MLU, device.CPU}}, "", "cpu:0 cpu:0 warned"},
+		{"the CPU first", probe.Options{Prefer: kinds{device.CPU}}, "", "cpu:0 cpu:0"},
+		{"the CPU only", probe.Options{Device: device.Selector{Kind: device.CPU}}, "", "cpu:0 cpu:0"},
+		{"indices in order", probe.Options{Device: device.Selector{Kind: device.NPU, Indices: []int{1, 0}}}, "", "npu:1 npu:0"},
+		{"a kind that is not preferred", probe.Options{Prefer: kinds{device.CPU}, Device: device.Selector{Kind: device.NPU}}, "", "npu:0 npu:1"},
 	} {
 		tc.opts.Simulate = spec
-		p, _ := simulate(newMachine(t), tc.opts, tc.conditions)
+		p, _ := simulate(standin.NewHost(t), tc.opts, tc.conditions)
 		r := p.Probe(t.Context())
-		got := label(r.Main) + " " + label(r.Secondary)
+		got := probe.Label(r.Main) + " " + probe.Label(r.Secondary)
 		if r.Warning != "" {
 			got += " warned"
 		}
@@ -81,39 +84,39 @@ func TestACardListedTwiceIsUsableOnce(t *testing.T) {
 	card := func(kind device.Kind, name string) device.Device {
 		return device.Device{Info: device.Info{Kind: kind, Name: name}, Health: device.Free, Usable: true}
 	}
-	r := Report{Devices: []device.Device{card(device.GPU, "A"), card(device.GPU, "A"), card(device.DirectML, "A"), card(device.DirectML, "B")}}
-	withholdTwins(r.Devices)
-	expect(t, r, health, "free free busy free")
+	r := probe.Report{Devices: []device.Device{card(device.GPU, "A"), card(device.GPU, "A"), card(device.DirectML, "A"), card(device.DirectML, "B")}}
+	probe.WithholdTwins(r.Devices)
+	standin.Expect(t, r, standin.Health, "free free busy free")
 }
 
 func TestSelectorWithinTheMask(t *testing.T) {
-	m := newMachine(t)
-	m.setenv("CUDA_VISIBLE_DEVICES=5,6,7")
-	r := m.prober(Options{Simulate: "gpu=8", Device: device.Selector{Kind: device.GPU, Indices: []int{7, 0, 5}}}).Probe(t.Context())
-	expect(t, r, index, "gpu:7 gpu:5")
-	expectNote(t, r, "gpu:0 was asked for but is not visible")
+	m := standin.NewHost(t)
+	m.Setenv("CUDA_VISIBLE_DEVICES=5,6,7")
+	r := m.Prober(probe.Options{Simulate: "gpu=8", Device: device.Selector{Kind: device.GPU, Indices: []int{7, 0, 5}}}).Probe(t.Context())
+	standin.Expect(t, r, standin.Index, "gpu:7 gpu:5")
+	standin.ExpectNote(t, r, "gpu:0 was asked for but is not visible")
 }
 
 func TestUsable(t *testing.T) {
-	m := newMachine(t)
-	p, _ := simulate(m, Options{Simulate: "gpu=4,npu=8"}, "1 busy\n2 failed Xid 79")
+	m := standin.NewHost(t)
+	p, _ := simulate(m, probe.Options{Simulate: "gpu=4,npu=8"}, "1 busy\n2 failed Xid 79")
 	r := p.Probe(t.Context())
 	for n, want := range map[int]string{0: "", 1: "gpu:0", 2: "gpu:0 gpu:3", -1: "gpu:0 gpu:3"} {
 		devices, err := r.Usable(n)
-		must(t, err)
-		expect(t, Report{Devices: devices}, index, want)
+		standin.Must(t, err)
+		standin.Expect(t, probe.Report{Devices: devices}, standin.Index, want)
 	}
-	m.setenv("CUDA_VISIBLE_DEVICES=-1")
-	hidden := m.prober(Options{Simulate: "gpu=4"}).Probe(t.Context())
+	m.Setenv("CUDA_VISIBLE_DEVICES=-1")
+	hidden := m.Prober(probe.Options{Simulate: "gpu=4"}).Probe(t.Context())
 	for _, tc := range []struct {
-		report Report
+		report probe.Report
 		n      int
 		is     error
 		says   string
 	}{
-		{hidden, 1, ErrNoneVisible, `CUDA_VISIBLE_DEVICES="-1"`},
-		{r, 5, ErrTooFew, "only 4"},
-		{r, 3, ErrOccupied, "only 2 of 4 free; occupied: gpu:1 (busy: its load is 50% or more), gpu:2 (Xid 79)"},
+		{hidden, 1, probe.ErrNoneVisible, `CUDA_VISIBLE_DEVICES="-1"`},
+		{r, 5, probe.ErrTooFew, "only 4"},
+		{r, 3, probe.ErrOccupied, "only 2 of 4 free; occupied: gpu:1 (busy: its load is 50% or more), gpu:2 (Xid 79)"},
 	} {
 		if _, err := tc.report.Usable(tc.n); !errors.Is(err, tc.is) || !strings.Contains(err.Error(), tc.says) {
 			t.Errorf("Usable(%d) fails with %v; want %v, saying %s", tc.n, err, tc.is, tc.says)
@@ -125,37 +128,37 @@ func TestUsable(t *testing.T) {
 }
 
 func TestFaultsStayOnRecord(t *testing.T) {
-	m, opts := newMachine(t), Options{Simulate: "gpu=4", Name: "n1"}
+	m, opts := standin.NewHost(t), probe.Options{Simulate: "gpu=4", Name: "n1"}
 	p, set := simulate(m, opts, "")
 	p.Probe(t.Context())
 	set("1 failed Xid 79\n2 busy\n3 gone")
-	awaitChange(t, p)
-	expect(t, p.Probe(t.Context()), health, "free failed busy failed")
+	standin.AwaitChange(t, p)
+	standin.Expect(t, p.Probe(t.Context()), standin.Health, "free failed busy failed")
 	set("1 failed a later fault\n3 gone")
 	r := p.Probe(t.Context())
-	expect(t, r, reason, "- Xid 79 - the driver no longer lists it")
-	equal(t, p.Faults()[r.Devices[1].Identity(BootID())], "Xid 79")
+	standin.Expect(t, r, standin.Reason, "- Xid 79 - the driver no longer lists it")
+	standin.Equal(t, p.Faults()[r.Devices[1].Identity(probe.BootID())], "Xid 79")
 
-	restarted := m.prober(opts)
+	restarted := m.Prober(opts)
 	restarted.SetFaults(p.Faults())
-	expect(t, restarted.Probe(t.Context()), health, "free failed free failed")
+	standin.Expect(t, restarted.Probe(t.Context()), standin.Health, "free failed free failed")
 
 	p.SetFaults(nil)
-	expect(t, p.Probe(t.Context()), reason, "- a later fault -")
+	standin.Expect(t, p.Probe(t.Context()), standin.Reason, "- a later fault -")
 	set("")
 	p.SetFaults(nil)
-	expect(t, p.Probe(t.Context()), health, times(4, "free"))
+	standin.Expect(t, p.Probe(t.Context()), standin.Health, standin.Times(4, "free"))
 
 	set("2 melted")
-	expectNote(t, p.Probe(t.Context()), `"2 melted"`, "keeping the last good reading")
+	standin.ExpectNote(t, p.Probe(t.Context()), `"2 melted"`, "keeping the last good reading")
 }
 
 func TestSimulation(t *testing.T) {
-	m := newMachine(t)
-	probe := func(spec, name string) Report {
-		return m.prober(Options{Simulate: spec, Name: name}).Probe(t.Context())
+	m := standin.NewHost(t)
+	probe := func(spec, name string) probe.Report {
+		return m.Prober(probe.Options{Simulate: spec, Name: name}).Probe(t.Context())
 	}
-	equal(t, probe("gpu=2", "a"), probe("gpu=2", "a"))
+	standin.Equal(t, probe("gpu=2", "a"), probe("gpu=2", "a"))
 	seen := map[string]bool{}
 	for _, name := range []string{"a", "b"} {
 		for _, d := range probe("gpu=2,npu=2", name).Devices {
@@ -165,18 +168,18 @@ func TestSimulation(t *testing.T) {
 			seen[d.UUID] = true
 		}
 	}
-	equal(t, len(seen), 8)
-	equal(t, probe("gpu=1,vendor=amd", "").Devices[0].Vendor, device.AMD)
-	expect(t, probe("gpu=2, nvlink=rack1", ""), domain, "rack1 rack1")
+	standin.Equal(t, len(seen), 8)
+	standin.Equal(t, probe("gpu=1,vendor=amd", "").Devices[0].Vendor, device.AMD)
+	standin.Expect(t, probe("gpu=2, nvlink=rack1", ""), standin.Domain, "rack1 rack1")
 	npus := probe("npu=2", "a")
-	expect(t, npus, physical, "0 1")
+	standin.Expect(t, npus, standin.Physical, "0 1")
 	if _, err := netip.ParseAddr(npus.Devices[0].IP); err != nil || npus.Devices[0].IP == npus.Devices[1].IP {
-		t.Errorf("the addresses are %s", show(npus, ip))
+		t.Errorf("the addresses are %s", standin.Show(npus, standin.IP))
 	}
 }
 
 func TestBadOptions(t *testing.T) {
-	for says, opts := range map[string]Options{
+	for says, opts := range map[string]probe.Options{
 		`"gpu" has no value`:   {Simulate: "gpu"},
 		`"tpu" is not a kind`:  {Simulate: "tpu=1"},
 		`count "0"`:            {Simulate: "gpu=0"},
@@ -190,7 +193,7 @@ func TestBadOptions(t *testing.T) {
 		`"1" is repeated`:      {Device: device.Selector{Kind: device.GPU, Indices: []int{1, 1}}},
 		`timeout -1s is negat`: {Timeout: -time.Second},
 	} {
-		if _, err := New(opts); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := probe.New(opts); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("New fails with %v; want it to say %s", err, says)
 		}
 	}
@@ -199,29 +202,27 @@ func TestBadOptions(t *testing.T) {
 // wedged is a source that, like a read of sysfs inside a wedged driver, heeds no context.
 type wedged chan struct{}
 
-func (w wedged) read(context.Context) ([]reading, error) {
+func (w wedged) Read(context.Context) ([]driver.Reading, error) {
 	<-w
-	return make([]reading, 1), nil
+	return make([]driver.Reading, 1), nil
 }
 
 func TestAReadingThatCannotBeInterrupted(t *testing.T) {
-	m := newMachine(t)
 	synctest.Test(t, func(t *testing.T) {
-		m.t = t
-		p, driver := m.prober(Options{Simulate: "gpu=1,npu=1"}), make(wedged)
-		p.monitors[0].source, p.monitors[0].inline = driver, false
+		p, stuck := standin.NewHost(t).Prober(probe.Options{Simulate: "gpu=1,npu=1"}), make(wedged)
+		p.ReadFirstVendorFrom(stuck)
 		r := p.Probe(t.Context())
-		expect(t, r, index, "npu:0")
-		expectNote(t, r, "nvidia: no answer within 1m0s")
+		standin.Expect(t, r, standin.Index, "npu:0")
+		standin.ExpectNote(t, r, "nvidia: no answer within 1m0s")
 
 		start := time.Now()
-		equal(t, p.Probe(t.Context()), r)
-		equal(t, time.Since(start), grace) // on the bubble's clock
+		standin.Equal(t, p.Probe(t.Context()), r)
+		standin.Equal(t, time.Since(start), driver.Grace) // on the bubble's clock
 
-		close(driver)
+		close(stuck)
 		r = p.Probe(t.Context())
-		expect(t, r, index, "gpu:0 npu:0")
-		equal(t, r.Notes, nil)
+		standin.Expect(t, r, standin.Index, "gpu:0 npu:0")
+		standin.Equal(t, r.Notes, nil)
 	})
 }
 
@@ -230,10 +231,10 @@ func BenchmarkProbe(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				p, err := New(Options{Simulate: spec})
-				must(b, err)
+				p, err := probe.New(probe.Options{Simulate: spec})
+				standin.Must(b, err)
 				p.Probe(b.Context())
-				must(b, p.Close())
+				standin.Must(b, p.Close())
 			}
 		})
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
 // Report describes the machine as this process may use it.
@@ -80,10 +81,10 @@ func (p *Prober) report(cores int) Report {
 	r.Threads, r.InteropThreads = device.Threads(cores, 1)
 	var quiet []string // reasons that matter only if nothing at all is found
 	for _, m := range p.monitors {
-		name, devices := m.vendor.name(), p.offers(m)
+		name, devices := m.vendor.Name(), p.offers(m)
 		reason, noteworthy := p.explain(m, len(devices))
 		// Two vendors' GPUs share neither a numbering nor a job.
-		if i := slices.IndexFunc(r.Devices, ofKind(m.vendor.kind)); i >= 0 && len(devices) > 0 {
+		if i := slices.IndexFunc(r.Devices, ofKind(m.vendor.Kind)); i >= 0 && len(devices) > 0 {
 			devices, reason, noteworthy = nil, fmt.Sprintf("left out in favour of %s: mask that vendor's devices to use these", r.Devices[i].Vendor), true
 		}
 		if noteworthy {
@@ -94,7 +95,7 @@ func (p *Prober) report(cores int) Report {
 		r.Devices = append(r.Devices, devices...)
 		r.addBackend(m.vendor, Backend{Available: len(devices) > 0, Failing: p.failing(m), Reason: reason})
 	}
-	r.addBackend(&vendor{kind: device.CPU}, Backend{Available: true})
+	r.addBackend(&driver.Vendor{Kind: device.CPU}, Backend{Available: true})
 
 	if len(r.Devices) == 0 && len(quiet) > 0 {
 		r.Notes = append(r.Notes, noneFound+" ("+strings.Join(quiet, "; ")+")")
@@ -111,24 +112,24 @@ func (p *Prober) report(cores int) Report {
 	return r
 }
 
-func (r *Report) addBackend(v *vendor, b Backend) {
-	b.Name, b.Kind, b.Collective = v.name(), v.kind, device.Info{Vendor: v.id}.Backend()
+func (r *Report) addBackend(v *driver.Vendor, b Backend) {
+	b.Name, b.Kind, b.Collective = v.Name(), v.Kind, device.Info{Vendor: v.ID}.Backend()
 	r.Backends = append(r.Backends, b)
-	r.CUDAAvailable = r.CUDAAvailable || b.Available && v.id == device.NVIDIA
-	r.DirectMLAvailable = r.DirectMLAvailable || b.Available && v.kind == device.DirectML
+	r.CUDAAvailable = r.CUDAAvailable || b.Available && v.ID == device.NVIDIA
+	r.DirectMLAvailable = r.DirectMLAvailable || b.Available && v.Kind == device.DirectML
 }
 
 // offers returns the monitor's devices that are on offer, judged.
 func (p *Prober) offers(m *monitor) []device.Device {
-	devices := make([]device.Device, 0, len(m.ledger))
-	for _, e := range m.ledger {
+	devices := make([]device.Device, 0, len(m.inventory))
+	for _, e := range m.inventory {
 		if !e.offered {
 			continue
 		}
 		if reason, ok := p.faults[identity(e.Info)]; ok {
 			e.Health, e.Reason = device.Failed, reason
 		}
-		devices = append(devices, judge(e.Device, p.opts.AllowBusy))
+		devices = append(devices, driver.Judge(e.Device, p.opts.AllowBusy))
 	}
 	return devices
 }
@@ -137,19 +138,19 @@ func (p *Prober) offers(m *monitor) []device.Device {
 // and whether that is worth telling to someone who has other accelerators.
 func (p *Prober) explain(m *monitor, offered int) (reason string, noteworthy bool) {
 	switch err := p.trouble(m); {
-	case err != nil && len(m.ledger) > 0:
+	case err != nil && len(m.inventory) > 0:
 		return err.Error() + oldReading, true
 	case err != nil:
-		return err.Error(), !isAbsent(err)
+		return err.Error(), !driver.IsAbsent(err)
 	case m.maskErr != nil:
 		return m.maskErr.Error(), true
 	case offered > 0:
 		return "", false
-	case len(m.ledger) == 0:
+	case len(m.inventory) == 0:
 		return "the driver lists no device", false
 	}
 	var limits []string
-	for _, name := range device.MaskVariables(m.vendor.id) {
+	for _, name := range device.MaskVariables(m.vendor.ID) {
 		if value, ok := os.LookupEnv(name); ok {
 			limits = append(limits, fmt.Sprintf("%s=%q", name, value))
 		}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 // simulation is a parsed [Options.Simulate].
 type simulation struct {
 	node       string
-	counts     map[*vendor]int
+	counts     map[*driver.Vendor]int
 	nvlink     string
 	conditions string
 }
@@ -36,7 +37,7 @@ func parseSimulation(spec, node string) (*simulation, error) {
 	if spec == "" {
 		return nil, nil
 	}
-	sim := &simulation{node: node, counts: map[*vendor]int{}}
+	sim := &simulation{node: node, counts: map[*driver.Vendor]int{}}
 	var vendorName string
 	settings := map[string]*string{"vendor": &vendorName, "nvlink": &sim.nvlink, "conditions": &sim.conditions}
 	counts := map[device.Kind]int{}
@@ -59,7 +60,7 @@ func parseSimulation(spec, node string) (*simulation, error) {
 		if counts[kind] != 0 {
 			return nil, fmt.Errorf("%q is given twice", key)
 		}
-		count, _ := number(value)
+		count, _ := driver.Number(value)
 		if count < 1 || count > maxSimulated {
 			return nil, fmt.Errorf("the count %q is not a whole number from 1 to %d", value, maxSimulated)
 		}
@@ -78,20 +79,20 @@ func parseSimulation(spec, node string) (*simulation, error) {
 func (s *simulation) assign(counts map[device.Kind]int, vendorName string) error {
 	candidates := vendorsBy(device.DefaultPreference())
 	if vendorName != "" {
-		i := slices.IndexFunc(candidates, func(v *vendor) bool { return strings.EqualFold(v.name(), vendorName) })
+		i := slices.IndexFunc(candidates, func(v *driver.Vendor) bool { return strings.EqualFold(v.Name(), vendorName) })
 		if i < 0 {
 			return fmt.Errorf("unknown vendor %q: use one of %v", vendorName, device.Vendors())
 		}
-		if v := candidates[i]; counts[v.kind] == 0 {
-			return fmt.Errorf("vendor %q makes devices of kind %s: add %[2]s=COUNT", vendorName, v.kind)
+		if v := candidates[i]; counts[v.Kind] == 0 {
+			return fmt.Errorf("vendor %q makes devices of kind %s: add %[2]s=COUNT", vendorName, v.Kind)
 		}
 		candidates = slices.Insert(candidates, 0, candidates[i])
 	}
 	linked := false
 	for _, v := range candidates {
-		if count := counts[v.kind]; count > 0 {
-			s.counts[v], counts[v.kind] = count, 0
-			linked = linked || v.id == device.NVIDIA
+		if count := counts[v.Kind]; count > 0 {
+			s.counts[v], counts[v.Kind] = count, 0
+			linked = linked || v.ID == device.NVIDIA
 		}
 	}
 	if s.nvlink != "" && !linked {
@@ -101,14 +102,14 @@ func (s *simulation) assign(counts map[device.Kind]int, vendorName string) error
 }
 
 // watch calls changed whenever the conditions file's content does.
-func (s *simulation) watch(h *host, changed func()) {
+func (s *simulation) watch(h *driver.Host, changed func()) {
 	last, _ := os.ReadFile(s.conditions)
-	h.tasks.Go(func() {
+	h.Tasks.Go(func() {
 		ticker := time.NewTicker(conditionsPoll)
 		defer ticker.Stop()
 		for {
 			select {
-			case <-h.life.Done():
+			case <-h.Life.Done():
 				return
 			case <-ticker.C:
 			}
@@ -120,19 +121,19 @@ func (s *simulation) watch(h *host, changed func()) {
 	})
 }
 
-func (s *simulation) source(v *vendor) source {
-	return &simulated{simulation: s, vendor: v, seed: sha256.Sum256([]byte(s.node + "\x00" + v.name()))}
+func (s *simulation) source(v *driver.Vendor) driver.Source {
+	return &simulated{simulation: s, vendor: v, seed: sha256.Sum256([]byte(s.node + "\x00" + v.Name()))}
 }
 
 // simulated makes up one vendor's devices.
 type simulated struct {
 	*simulation
-	vendor *vendor
+	vendor *driver.Vendor
 	seed   [sha256.Size]byte
 }
 
-func (s *simulated) read(context.Context) ([]reading, error) {
-	all := make([]reading, s.counts[s.vendor])
+func (s *simulated) Read(context.Context) ([]driver.Reading, error) {
+	all := make([]driver.Reading, s.counts[s.vendor])
 	for i := range all {
 		all[i].Device = device.Device{Info: s.info(i), MemoryUsedMiB: new(int64(0)), LoadPercent: new(0)}
 	}
@@ -147,7 +148,7 @@ func (s *simulated) read(context.Context) ([]reading, error) {
 }
 
 func (s *simulated) info(index int) device.Info {
-	kind, b := strings.ToUpper(string(s.vendor.kind)), s.seed[:]
+	kind, b := strings.ToUpper(string(s.vendor.Kind)), s.seed[:]
 	d := device.Info{
 		Index:          index,
 		UUID:           fmt.Sprintf("%s-%x-%x-%x-%x-%x%04x", kind, b[:4], b[4:6], b[6:8], b[8:10], b[10:14], index),
@@ -155,7 +156,7 @@ func (s *simulated) info(index int) device.Info {
 		MemoryTotalMiB: simulatedMemoryMiB,
 		Simulated:      true,
 	}
-	switch s.vendor.id {
+	switch s.vendor.ID {
 	case device.NVIDIA:
 		d.ComputeCapability, d.TF32, d.NVLinkDomain = "9.0", true, s.nvlink
 	case device.Ascend:
@@ -168,28 +169,28 @@ func (s *simulated) info(index int) device.Info {
 }
 
 // applyConditions reads lines of the form "INDEX free|busy|failed|gone [REASON]".
-func applyConditions(all []reading, text string) ([]reading, error) {
+func applyConditions(all []driver.Reading, text string) ([]driver.Reading, error) {
 	for line := range strings.Lines(text) {
 		words := strings.Fields(line)
 		if len(words) == 0 || strings.HasPrefix(words[0], "#") {
 			continue
 		}
-		index, ok := number(words[0])
+		index, ok := driver.Number(words[0])
 		if !ok || len(words) < 2 || !slices.Contains([]string{"free", "busy", "failed", "gone"}, words[1]) {
 			return nil, fmt.Errorf("cannot read the condition %q: write INDEX free, busy, failed or gone, then any reason", strings.TrimSpace(line))
 		}
-		i := slices.IndexFunc(all, hasIndex(index))
+		i := slices.IndexFunc(all, driver.HasIndex(index))
 		if i < 0 {
 			continue // another kind may have this index
 		}
-		switch reason := printable(strings.Join(words[2:], " ")); words[1] {
+		switch reason := driver.Printable(strings.Join(words[2:], " ")); words[1] {
 		case "busy":
 			all[i].LoadPercent = new(100)
 			if reason != "" {
-				all[i].occupy(reason)
+				all[i].Occupy(reason)
 			}
 		case "failed":
-			all[i].fail(cmp.Or(reason, "simulated fault"))
+			all[i].Fail(cmp.Or(reason, "simulated fault"))
 		case "gone":
 			all = slices.Delete(all, i, i+1)
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
 // Translate is [device.Mask] for a process that may number the devices otherwise
@@ -28,7 +29,7 @@ func Translate(visible Report, assigned []device.Info, byUUID bool) (env map[str
 		if at < 0 {
 			return nil, nil, visible.withNotes(fmt.Errorf(
 				"the assigned device %s (%s) is not visible here: give it to this container or cgroup, and unset any mask that hides it",
-				label(want), printable(cmp.Or(want.UUID, want.PCIAddress, want.LUID, want.Name))))
+				label(want), driver.Printable(cmp.Or(want.UUID, want.PCIAddress, want.LUID, want.Name))))
 		}
 		local[i] = visible.Devices[at].Info
 	}

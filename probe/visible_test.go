@@ -7,18 +7,19 @@ import (
 	"testing"
 
 	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
-func fourDevices() []reading {
-	all := make([]reading, 4)
+func fourDevices() []driver.Reading {
+	all := make([]driver.Reading, 4)
 	for i, uuid := range []string{"GPU-a0", "GPU-a1", "GPU-b2", "GPU-c3"} {
 		all[i].Index, all[i].UUID = i, uuid
 	}
 	return all
 }
 
-func vendorOf(id device.Vendor) *vendor {
-	return vendors[slices.IndexFunc(vendors, func(v *vendor) bool { return v.id == id })]
+func vendorOf(id device.Vendor) *driver.Vendor {
+	return vendors[slices.IndexFunc(vendors, func(v *driver.Vendor) bool { return v.ID == id })]
 }
 
 func TestOwnMasks(t *testing.T) {
@@ -38,7 +39,7 @@ func TestOwnMasks(t *testing.T) {
 		device.Cambricon: {"MLU=2": "[2]", "CN=1 MLU=2": "[1]"},
 	} {
 		for settings, want := range cases {
-			visible, err := vendorOf(id).visible(fourDevices(), func(name string) (string, bool) {
+			visible, err := vendorOf(id).Visible(fourDevices(), func(name string) (string, bool) {
 				for setting := range strings.FieldsSeq(settings) {
 					if short, value, _ := strings.Cut(setting, "="); short+"_VISIBLE_DEVICES" == name {
 						return value, true
@@ -68,7 +69,7 @@ func TestAnOrdinalNamesItsDevice(t *testing.T) {
 					job = append(job, device.Info{Vendor: id, Index: i, UUID: fourDevices()[i].UUID})
 				}
 				env, ordinals := device.Mask(job, byUUID)
-				visible, err := vendorOf(id).visible(fourDevices(), func(name string) (string, bool) { v, ok := env[name]; return v, ok })
+				visible, err := vendorOf(id).Visible(fourDevices(), func(name string) (string, bool) { v, ok := env[name]; return v, ok })
 				if err != nil || len(visible) != len(job) {
 					t.Fatalf("%v shows %d devices (%v); want %d", env, len(visible), err, len(job))
 				}
@@ -112,4 +113,19 @@ func TestTranslate(t *testing.T) {
 			t.Errorf("Translate gives %s want %s", got, tc.want)
 		}
 	}
+}
+
+func FuzzMasks(f *testing.F) {
+	for _, seed := range []string{"", "-1", "3,1", "1gpu2", "0,0", "GPU-a", "GPU-c3,0", "MIG-GPU-a0/1/0"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		for _, v := range vendors {
+			visible, _ := v.Visible(fourDevices(), func(string) (string, bool) { return value, true })
+			indices := selectIndices(visible, nil)
+			if len(slices.Compact(slices.Sorted(slices.Values(indices)))) != len(indices) {
+				t.Errorf("%s shows %v", v.Name(), indices)
+			}
+		}
+	})
 }

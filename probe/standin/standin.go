@@ -1,6 +1,9 @@
 // Package standin compiles stand-ins for vendors' shared libraries, against the
 // vendors' own headers, so that tests can run the real calling code on a machine
-// with no accelerator. It needs Linux and a C compiler.
+// with no accelerator. That needs Linux and a C compiler.
+//
+// For the tests of package probe and its vendors, it also makes up a [Host] with
+// vendors' tools and a sysfs, and checks what a probe of it reports.
 package standin
 
 import (

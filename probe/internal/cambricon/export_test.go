@@ -1,0 +1,3 @@
+package cambricon
+
+var ParseTable = parseTable

@@ -1,0 +1,8 @@
+package driver
+
+import "syscall"
+
+func systemBootID() string {
+	id, _ := syscall.Sysctl("kern.bootsessionuuid")
+	return id
+}

@@ -1,0 +1,3 @@
+package kunlunxin
+
+var ParseMachine, ParseTable, AddDetails = parseMachine, parseTable, addDetails

@@ -1,0 +1,3 @@
+package nvidia
+
+var ParseQuery, AddProcesses, ExpandSlices, NumberSlices = parseSMIQuery, addProcesses, expandSlices, numberSlices

@@ -1,8 +1,0 @@
-package probe
-
-import "syscall"
-
-func systemBootID() string {
-	id, _ := syscall.Sysctl("kern.bootsessionuuid")
-	return id
-}

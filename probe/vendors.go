@@ -1,0 +1,30 @@
+package probe
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/probe/internal/amd"
+	"github.com/rankcoord/rankcoord/probe/internal/ascend"
+	"github.com/rankcoord/rankcoord/probe/internal/cambricon"
+	"github.com/rankcoord/rankcoord/probe/internal/directml"
+	"github.com/rankcoord/rankcoord/probe/internal/driver"
+	"github.com/rankcoord/rankcoord/probe/internal/kunlunxin"
+	"github.com/rankcoord/rankcoord/probe/internal/nvidia"
+)
+
+var vendors = []*driver.Vendor{nvidia.Vendor, amd.Vendor, ascend.Vendor, kunlunxin.Vendor, cambricon.Vendor, directml.Vendor}
+
+func init() { driver.ServeIfChild(vendors) }
+
+// vendorsBy lists the vendors in the order of their kinds in prefer.
+func vendorsBy(prefer []device.Kind) []*driver.Vendor {
+	order := device.Vendors()
+	return slices.SortedFunc(slices.Values(vendors), func(a, b *driver.Vendor) int {
+		return cmp.Or(
+			slices.Index(prefer, a.Kind)-slices.Index(prefer, b.Kind),
+			slices.Index(order, a.ID)-slices.Index(order, b.ID),
+		)
+	})
+}
