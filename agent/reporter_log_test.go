@@ -19,25 +19,26 @@ func TestAFailingStatusWriteIsLoggedOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer store.Close()
 	id, err := store.Init(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
 	n, _ := start(t, "", "boot")
 	presence, _, err := store.Register(t.Context(), etcdstore.Registration{StoreID: id, TTL: time.Minute, Offer: n.offer})
-	if store.Close(); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 	var log strings.Builder
 	n.log = slog.New(slog.NewTextHandler(&log, nil))
 	n.cfg.Hold = func(int) (int, io.Closer, error) { return 1, io.NopCloser(nil), nil }
-	r := newReporter(n, model.Offer{Name: "a"})
+	r := newReporter(n, model.Offer{Name: "a", Version: strings.Repeat("more than etcd takes ", 100_000)})
 	r.probe(t.Context(), true)
 
 	ctx, stop := context.WithCancel(t.Context())
 	var reporting sync.WaitGroup
 	reporting.Go(func() { _ = r.run(ctx, presence) })
-	for range 5 { // each of the last three sends waits for a round to end
+	for range 5 { // due holds one, so at least three rounds have ended after these
 		n.due <- struct{}{}
 	}
 	stop()
