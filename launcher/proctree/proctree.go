@@ -60,20 +60,3 @@ func (t *Tree) Exits() <-chan Exit { return t.exits }
 
 // Done is closed once every process is gone or released.
 func (t *Tree) Done() <-chan struct{} { return t.done }
-
-// TempDir makes a temporary directory that is removed when remove is called or,
-// on Unix, when this process ends in any way.
-func TempDir(pattern string) (dir string, remove func(), err error) {
-	if dir, err = os.MkdirTemp("", pattern); err != nil {
-		return "", nil, err
-	}
-	tree, err := Start(nil, dir)
-	if err != nil {
-		os.Remove(dir)
-		return "", nil, err
-	}
-	return dir, func() {
-		tree.Kill()
-		<-tree.Exits()
-	}, nil
-}

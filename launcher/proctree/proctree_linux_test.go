@@ -224,18 +224,3 @@ func TestCPUsBindOneCommandOnly(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
-
-func TestTempDirIsRemovedWithItsContents(t *testing.T) {
-	t.Setenv("TMPDIR", t.TempDir())
-	dir, remove, err := TempDir("test-")
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(dir+"/file", nil, 0o600); err != nil {
-		t.Error(err)
-	}
-	remove()
-	if _, err := os.Stat(dir); !os.IsNotExist(err) {
-		t.Errorf("the folder is still there: %v", err)
-	}
-}

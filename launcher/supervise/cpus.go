@@ -7,6 +7,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/rankcoord/rankcoord/internal/hostlist"
 )
 
 // readMachine describes the machine from root, a Linux file system with proc and sys in it.
@@ -58,20 +60,7 @@ func firstNumber(root fs.FS, name string) (int, bool) {
 
 // parseList expands the kernel's "0-3,8". It returns nil for any other text.
 func parseList(text string) []int {
-	var ids []int
-	for part := range strings.SplitSeq(strings.TrimSpace(text), ",") {
-		from, to, isRange := strings.Cut(part, "-")
-		if !isRange {
-			to = from
-		}
-		first, err1 := strconv.Atoi(from)
-		last, err2 := strconv.Atoi(to)
-		if err1 != nil || err2 != nil {
-			return nil
-		}
-		for id := first; id <= last; id++ {
-			ids = append(ids, id)
-		}
-	}
+	const maxCPUs = 1 << 16
+	ids, _ := hostlist.ParseRanges(strings.TrimSpace(text), maxCPUs)
 	return ids
 }
