@@ -50,6 +50,8 @@ func (c *cluster) checkHead(change model.JobChange) {
 		c.t.Fatalf("promise 6: the workers of job %s are stopped, though all was well with them", after.Job)
 	case after.State == api.Succeeded && before.State != api.Succeeded && (before.WorldSize == 0 || len(c.Runs[after.UID].Done) != before.WorldSize):
 		c.t.Fatalf("job %s has succeeded before all of its ranks have", after.Job)
+	case after.State == api.Failed && before.State != api.Failed && !c.mayFail(change.Job):
+		c.t.Fatalf("job %s has failed, though it could go on", after.Job)
 	case change.Plan != nil:
 		c.checkPlan(change, before)
 	case after.Outline != before.Outline:
@@ -59,6 +61,18 @@ func (c *cluster) checkHead(change model.JobChange) {
 	case before.Cluster != after.Cluster && !after.Ended && !after.State.Over():
 		c.checkConfirmed(after)
 	}
+}
+
+// mayFail reports whether a job is out of restarts, has no launcher left in touch, or has been through so many
+// generations that the planner may take its workers for what brings their nodes down.
+func (c *cluster) mayFail(job *model.Job) bool {
+	const manyGenerations = 4
+	run, limit := c.Runs[job.UID], job.Spec.MaxRestarts
+	crashed := run != nil && run.Stop != nil && run.Stop.Failure != nil
+	inTouch := slices.ContainsFunc(c.agents, func(a *agent) bool {
+		return a.registered && a.offer.Launcher != nil && a.offer.Launcher.UID == job.UID
+	})
+	return crashed && limit != nil && c.head(job.UID).Restarts >= *limit || job.Launched && !inTouch || c.published[job.UID] >= manyGenerations
 }
 
 // checkConfirmed holds a head from a backup, which is about to be served again, to what its members have seen.

@@ -38,13 +38,13 @@ func (c *cluster) repair(h *host) {
 }
 
 // steady reports whether a job runs at its full size, and every member is well and has the current generation.
-// A job does not grow once a rank has finished, and does not miss a node whose ranks all have.
+// A job does not grow once a rank has finished, and does not miss a node whose ranks all have. Once all have, it must end.
 func (c *cluster) steady(job *model.Job, excuseFinished bool) bool {
 	head, run := c.head(job.UID), c.Runs[job.UID]
 	if run == nil || run.Stop != nil || head.State != api.Running || head.Ended || head.RollCall != 0 || head.Cluster != c.Cluster {
 		return false
 	}
-	if _, most := job.Spec.Size(); head.Nodes < most && len(run.Done) == 0 {
+	if _, most := job.Spec.Size(); head.Nodes < most && len(run.Done) == 0 || len(run.Done) == head.WorldSize {
 		return false
 	}
 	return !slices.ContainsFunc(run.Plan.Seats, func(seat model.Seat) bool {

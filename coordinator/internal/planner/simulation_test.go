@@ -35,10 +35,12 @@ func TestSimulation(t *testing.T) {
 	})
 }
 
-// simulate checks a property on the same histories every time, unless -rapid.seed picks others, as `make soak` does.
+// simulate checks a property on the same 300 histories every time, unless rapid's flags ask for others, as `make soak` does.
 func simulate(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		if err := seed.Set("1"); err != nil {
+	defaults := map[string]string{"rapid.seed": "1", "rapid.checks": "300"}
+	flag.Visit(func(given *flag.Flag) { delete(defaults, given.Name) })
+	for name, value := range defaults {
+		if err := flag.Set(name, value); err != nil {
 			t.Fatal(err)
 		}
 	}
