@@ -54,12 +54,16 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 	defer cancel()
 	go witness.Run(ctx)
 
-	plan := planner.New(s.cfg.planning, time.Now())
+	// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.
+	cfg := s.cfg.planning
+	cfg.DeferSearches = true
+	plan := planner.New(cfg, time.Now())
+	var searches await.Broadcast
 	for ctx.Err() == nil {
 		if s.leaderLease() >= 2*lease {
 			return errOutgrown
 		}
-		changed := s.mirror.Changed()
+		changed, searched := s.mirror.Changed(), searches.Next()
 		var decision planner.Decision
 		began := time.Now()
 		s.mirror.Read(func(state *model.State) {
@@ -67,6 +71,12 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 			decision = plan.Step(began, state, witness.sighting)
 		})
 		witness.SetUrgent(decision.Ask)
+		for _, search := range decision.Searches {
+			go func() {
+				search.Run()
+				searches.Notify()
+			}()
+		}
 		for _, bug := range decision.Bugs {
 			s.cfg.Logger.Error("cannot plan a job, which is left as it is; please report this", "name", bug.Job, "cause", bug.Cause, "stack", bug.Stack)
 		}
@@ -77,8 +87,13 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 			}
 			continue
 		}
-		await.Sleep(ctx, min(restFactor*time.Since(began), longestRest))
 		select {
+		case <-searched:
+		case <-time.After(min(restFactor*time.Since(began), longestRest)):
+		case <-ctx.Done():
+		}
+		select {
+		case <-searched:
 		case <-changed:
 		case <-witness.Changed():
 		case <-time.After(time.Until(decision.Wake)):

@@ -19,8 +19,8 @@ func Preview(spec api.JobSpec, nodes []api.Node) (api.Preview, error) {
 		return api.Preview{}, err
 	}
 	var cfg planner.Config
-	state := stateOf(nodes, spec.Name)
-	seats, byName, err := planner.Preview(cfg, spec, state)
+	state, claims := stateOf(nodes, spec.Name)
+	seats, byName, err := planner.Preview(cfg, spec, state, claims)
 	if err != nil {
 		return api.Preview{}, err
 	}
@@ -36,8 +36,9 @@ func Preview(spec api.JobSpec, nodes []api.Node) (api.Preview, error) {
 
 // stateOf turns a list of nodes back into records. What the job of the given
 // name holds counts as free, so that a running job can be planned again.
-func stateOf(nodes []api.Node, job string) *model.State {
+func stateOf(nodes []api.Node, job string) (*model.State, *planner.Claims) {
 	state := model.NewState()
+	claims := planner.NewClaims(state)
 	for _, n := range nodes {
 		if n.Launcher != "" {
 			continue
@@ -53,11 +54,7 @@ func stateOf(nodes []api.Node, job string) *model.State {
 				status.Conditions = append(status.Conditions, model.Condition{Device: position, Health: d.Health})
 			}
 			if d.Job != "" && d.Job != job {
-				if state.Heads[d.Job] == nil {
-					state.Heads[d.Job] = &model.Head{Job: d.Job, UID: d.Job}
-				}
-				holder := state.Heads[d.Job]
-				holder.Spares = append(holder.Spares, model.Seat{Node: n.Name, Offer: n.Name, Devices: []int{position}})
+				claims.Add(&planner.Claim{Job: d.Job, UID: d.Job, Node: n.Name}, offer, position)
 			}
 		}
 		node := state.Node(n.Name)
@@ -66,5 +63,5 @@ func stateOf(nodes []api.Node, job string) *model.State {
 			node.Verdict = model.Verdict{State: api.Lost, Reason: cmp.Or(n.Reason, "it is not ready")}
 		}
 	}
-	return state
+	return state, claims
 }

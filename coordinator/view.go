@@ -41,7 +41,7 @@ func (s *Server) view(state *model.State, ref api.JobRef) (*view, error) {
 	switch {
 	case plan == nil:
 		return nil, model.NotRunning(job.Describe(head))
-	case head.Cluster != state.Cluster || head.Floor != 0:
+	case !planner.Confirmed(state, head):
 		return nil, api.Errorf(api.CodeWaiting, "job %s comes from a backup, and its nodes have yet to confirm its generation", ref.Name)
 	}
 

@@ -35,26 +35,26 @@ func BenchmarkPlace(b *testing.B) {
 	for i := 0; i < len(mixed); i += 5 {
 		mixed[i].Ranks = 4 + i%4
 	}
-	dense, experts := Wish{Layout: parallel("tp=8,cp=2,pp=16")}, Wish{Layout: parallel("tp=8,ep=64,etp=1,pp=16")}
-	kept := Wish{experts.Layout, keep("tp", "node", "ep", "tier1")}
+	dense, experts := Spec{Layout: parallel("tp=8,cp=2,pp=16")}, Spec{Layout: parallel("tp=8,ep=64,etp=1,pp=16")}
+	kept := Spec{experts.Layout, keep("tp", "node", "ep", "tier1")}
 	for _, bb := range []struct {
 		name  string
 		nodes []Node
 		count int
-		wish  Wish
+		spec  Spec
 	}{
-		{"regular-1024", regularCluster(1025), 1024, Wish{Layout: parallel("tp=8,pp=16")}},
+		{"regular-1024", regularCluster(1025), 1024, Spec{Layout: parallel("tp=8,pp=16")}},
 		{"name-order", flat, benchNodes, dense},
 		{"all", benchCluster(benchNodes), benchNodes, dense},
 		{"choose", benchCluster(benchNodes + 2048), benchNodes, dense},
 		{"experts", benchCluster(benchNodes + 2048), benchNodes, experts},
 		{"keep-within", benchCluster(benchNodes + 2048), benchNodes, kept},
 		{"mixed-sizes", mixed, benchNodes, dense},
-		{"exhaustive", cluster(8, "s/a@x s/a@y s/b@x s/b@y t/a@x t/a@y t/b@x t/b@y"), 8, Wish{Layout: parallel("tp=16,pp=2")}},
+		{"exhaustive", cluster(8, "s/a@x s/a@y s/b@x s/b@y t/a@x t/a@y t/b@x t/b@y"), 8, Spec{Layout: parallel("tp=16,pp=2")}},
 	} {
 		b.Run(bb.name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Place(bb.nodes, bb.count, bb.wish); err != nil {
+				if _, err := Place(bb.nodes, bb.count, bb.spec); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -74,15 +74,15 @@ func BenchmarkReport(b *testing.B) {
 // Half of a job's nodes are lost, in whole NVLink domains.
 func BenchmarkReplacements(b *testing.B) {
 	nodes := benchCluster(benchNodes + 1024)
-	w := Wish{parallel("tp=8,ep=64,etp=1"), keep("ep", "nvlink")}
-	order, err := Place(nodes, 1024, w)
+	spec := Spec{parallel("tp=8,ep=64,etp=1"), keep("ep", "nvlink")}
+	order, err := Place(nodes, 1024, spec)
 	if err != nil {
 		b.Fatal(err)
 	}
 	plan, seats := pick(nodes, order), upTo(512)
 	candidates := pick(nodes, slices.DeleteFunc(upTo(len(nodes)), func(i int) bool { return slices.Contains(order, i) }))
 	for b.Loop() {
-		if _, ok := Replacements(plan, seats, candidates, nil, w); !ok {
+		if _, ok := Replacements(plan, seats, candidates, nil, spec); !ok {
 			b.Fatal("no replacements")
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/rankcoord/rankcoord/groups"
 )
 
-// A job is a parsed Wish. It remembers its shapes for the length of one call.
+// A job is a parsed Spec. It remembers its shapes for the length of one call.
 type job struct {
 	layout groups.Layout
 	rules  []rule
@@ -24,12 +24,12 @@ type rule struct {
 
 func (r rule) String() string { return fmt.Sprintf("keep_within {%s: %s}", r.kind, r.within) }
 
-func newJob(w Wish) (*job, error) {
-	j := &job{layout: w.Layout, shapes: map[int]*shape{}}
-	for _, name := range slices.Sorted(maps.Keys(w.KeepWithin)) {
-		within, ok := parseLevel(w.KeepWithin[name])
+func newJob(spec Spec) (*job, error) {
+	j := &job{layout: spec.Layout, shapes: map[int]*shape{}}
+	for _, name := range slices.Sorted(maps.Keys(spec.KeepWithin)) {
+		within, ok := parseLevel(spec.KeepWithin[name])
 		if !ok {
-			return nil, fmt.Errorf("keep_within cannot keep %q within %q: use node, nvlink, or tier0, tier1 and so on", name, w.KeepWithin[name])
+			return nil, fmt.Errorf("keep_within cannot keep %q within %q: use node, nvlink, or tier0, tier1 and so on", name, spec.KeepWithin[name])
 		}
 		j.rules = append(j.rules, rule{name, within})
 	}

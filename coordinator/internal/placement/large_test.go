@@ -25,12 +25,12 @@ func TestPlaceBeatsNameOrder(t *testing.T) {
 	}
 	for _, tt := range tests {
 		nodes := unevenCluster(rand.New(rand.NewPCG(1, 5)), tt.free, tt.slots, tt.ranks, tt.linked)
-		w := Wish{Layout: parallel(tt.layout)}
-		order, err := Place(nodes, tt.count, w)
+		spec := Spec{Layout: parallel(tt.layout)}
+		order, err := Place(nodes, tt.count, spec)
 		if err != nil {
 			t.Fatalf("%s: %v", tt.name, err)
 		}
-		o := newOracle(nodes, w)
+		o := newOracle(nodes, spec)
 		placed, named := o.holders(order), o.holders(upTo(tt.count))
 		got, byName := o.crossing(placed, tt.kind, tt.tier), o.crossing(named, tt.kind, tt.tier)
 		t.Logf("%s, %d of %d nodes, %s: of %d %s groups, %d cross %s in name order and %d placed",
@@ -49,12 +49,12 @@ func TestFastestAxisCrossesAsLittleAsItCan(t *testing.T) {
 		each, groupCount := oneOf(r, 2, 4, 8, 16), 2*(4+r.IntN(8))
 		count := each * groupCount
 		nodes := unevenCluster(r, count+r.IntN(count/2), oneOf(r, 6, 18), 2, r.IntN(2) == 0)
-		w := Wish{Layout: parallel(fmt.Sprintf("tp=%d,pp=2", 2*each))}
-		order, err := Place(nodes, count, w)
+		spec := Spec{Layout: parallel(fmt.Sprintf("tp=%d,pp=2", 2*each))}
+		order, err := Place(nodes, count, spec)
 		if err != nil {
 			t.Fatal(err)
 		}
-		o := newOracle(nodes, w)
+		o := newOracle(nodes, spec)
 		for _, tier := range o.tiers {
 			inUnit, room := map[string]int{}, 0
 			for _, unit := range o.units[tier] {
@@ -80,22 +80,22 @@ func TestKeepWithinOnLargeClusters(t *testing.T) {
 		name  string
 		nodes []Node
 		count int
-		wish  Wish
+		spec  Spec
 	}{
-		{"experts in a rack", racks(), 128, Wish{parallel("tp=4,ep=32,etp=1,pp=2"), keep("tp", "node", "ep", "nvlink")}},
-		{"a slow axis", racks(), 192, Wish{parallel("tp=8,pp=4"), keep("pp", "nvlink")}},
-		{"nested rules", racks(), 192, Wish{parallel("tp=16,cp=4"), keep("tp", "nvlink", "tp_cp", "tier1")}},
-		{"rules that cut across", racks(), 192, Wish{parallel("tp=8,pp=4"), keep("tp", "nvlink", "pp", "tier1")}},
-		{"the whole job", racks()[50:], 80, Wish{KeepWithin: keep(groups.DefaultGroup, "tier1")}},
-		{"mixed sizes in a node", damaged, 260, Wish{parallel("tp=2"), keep("tp", "node")}},
-		{"mixed sizes in a rack", damaged, 232, Wish{parallel("tp=8"), keep("tp", "nvlink")}},
+		{"experts in a rack", racks(), 128, Spec{parallel("tp=4,ep=32,etp=1,pp=2"), keep("tp", "node", "ep", "nvlink")}},
+		{"a slow axis", racks(), 192, Spec{parallel("tp=8,pp=4"), keep("pp", "nvlink")}},
+		{"nested rules", racks(), 192, Spec{parallel("tp=16,cp=4"), keep("tp", "nvlink", "tp_cp", "tier1")}},
+		{"rules that cut across", racks(), 192, Spec{parallel("tp=8,pp=4"), keep("tp", "nvlink", "pp", "tier1")}},
+		{"the whole job", racks()[50:], 80, Spec{KeepWithin: keep(groups.DefaultGroup, "tier1")}},
+		{"mixed sizes in a node", damaged, 260, Spec{parallel("tp=2"), keep("tp", "node")}},
+		{"mixed sizes in a rack", damaged, 232, Spec{parallel("tp=8"), keep("tp", "nvlink")}},
 	}
 	for _, tt := range tests {
-		o := newOracle(tt.nodes, tt.wish)
+		o := newOracle(tt.nodes, tt.spec)
 		if o.score(upTo(tt.count)) != nil {
 			t.Errorf("%s: name order would do", tt.name)
 		}
-		if order, err := Place(tt.nodes, tt.count, tt.wish); err != nil || o.score(order) == nil {
+		if order, err := Place(tt.nodes, tt.count, tt.spec); err != nil || o.score(order) == nil {
 			t.Errorf("%s: got %v, %v", tt.name, order, err)
 		}
 	}

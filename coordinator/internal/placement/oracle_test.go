@@ -14,16 +14,16 @@ import (
 // rank by rank and name by name. It shares no code with what it tests.
 type oracle struct {
 	nodes  []Node
-	wish   Wish
+	spec   Spec
 	tiers  []string
 	units  map[string][]string // by tier and node
 	axes   map[int][]string    // by world
 	groups map[int]map[string][][]int
 }
 
-func newOracle(nodes []Node, w Wish) *oracle {
+func newOracle(nodes []Node, spec Spec) *oracle {
 	o := &oracle{
-		nodes: nodes, wish: w, tiers: []string{"node", "nvlink", "tier0", "tier1", "tier2"},
+		nodes: nodes, spec: spec, tiers: []string{"node", "nvlink", "tier0", "tier1", "tier2"},
 		units: map[string][]string{}, axes: map[int][]string{}, groups: map[int]map[string][][]int{},
 	}
 	for _, n := range nodes {
@@ -49,11 +49,11 @@ func (o *oracle) holders(order []int) []int {
 		}
 	}
 	world := len(holders)
-	if !o.wish.Layout.Fits(world) {
+	if !o.spec.Layout.Fits(world) {
 		return nil
 	}
 	if o.groups[world] == nil {
-		m, _ := groups.New(o.wish.Layout, world)
+		m, _ := groups.New(o.spec.Layout, world)
 		if o.axes[world] = m.Axes(); len(m.Axes()) == 0 {
 			o.axes[world] = []string{groups.DefaultGroup}
 		}
@@ -76,7 +76,7 @@ func (o *oracle) crossing(holders []int, kind, tier string) int {
 }
 
 func (o *oracle) allows(holders []int) bool {
-	for kind, tier := range o.wish.KeepWithin {
+	for kind, tier := range o.spec.KeepWithin {
 		if o.crossing(holders, kind, tier) > 0 {
 			return false
 		}
@@ -191,19 +191,19 @@ func messyCluster(r *rand.Rand, n int) []Node {
 	return nodes
 }
 
-func randomWish(r *rand.Rand) Wish {
-	w := Wish{Layout: oneOf(r,
+func randomSpec(r *rand.Rand) Spec {
+	spec := Spec{Layout: oneOf(r,
 		groups.Layout{}, parallel("tp=2"), parallel("tp=4"), parallel("tp=3"), parallel("pp=2"), parallel("tp=2,pp=2"),
 		parallel("tp=2,ep=3,etp=1"), meshes("dp=-1,pp=2,tp=2"), meshes("dp=-1,tp=2", "ep=2,edp=-1"),
 	)}
 	if r.IntN(3) == 0 {
-		m, _ := groups.New(w.Layout, 24)
-		w.KeepWithin = map[string]string{}
+		m, _ := groups.New(spec.Layout, 24)
+		spec.KeepWithin = map[string]string{}
 		for range oneOf(r, 1, 1, 2) {
-			w.KeepWithin[oneOf(r, m.Kinds()...)] = oneOf(r, "node", "nvlink", "tier0", "tier1", "tier1", "tier2")
+			spec.KeepWithin[oneOf(r, m.Kinds()...)] = oneOf(r, "node", "nvlink", "tier0", "tier1", "tier1", "tier2")
 		}
 	}
-	return w
+	return spec
 }
 
 // unevenCluster has n free nodes, named rack by rack, in a tree of 8 leaves to

@@ -28,8 +28,8 @@ type Node struct {
 	Ranks int
 }
 
-// Wish is what a job asks of its placement.
-type Wish struct {
+// Spec is what a job asks of its placement.
+type Spec struct {
 	Layout groups.Layout
 	// KeepWithin maps a kind of group to what each such group must stay inside:
 	// "node", "nvlink", or "tierN", where tier0 is the leaf switch.
@@ -39,19 +39,19 @@ type Wish struct {
 // Place chooses count of the candidates and returns their indices in rank
 // order. The result passes Check and never costs more than the first count in
 // name order. Its order depends on the chosen nodes alone.
-func Place(candidates []Node, count int, w Wish) ([]int, error) {
+func Place(candidates []Node, count int, spec Spec) ([]int, error) {
 	if count < 1 || count > len(candidates) {
 		return nil, fmt.Errorf("cannot choose %d of %d nodes", count, len(candidates))
 	}
 	if err := checkRanks(candidates); err != nil {
 		return nil, err
 	}
-	j, err := newJob(w)
+	j, err := newJob(spec)
 	if err != nil {
 		return nil, err
 	}
 	if j.indifferent(candidates) {
-		if !w.Layout.Fits(worldOf(candidates[:count])) {
+		if !spec.Layout.Fits(worldOf(candidates[:count])) {
 			return nil, j.misfit(candidates, count)
 		}
 		return upTo(count), nil
@@ -67,7 +67,7 @@ func Place(candidates []Node, count int, w Wish) ([]int, error) {
 	var best contest
 	for _, set := range sets {
 		nodes := pick(candidates, set)
-		if !w.Layout.Fits(worldOf(nodes)) {
+		if !spec.Layout.Fits(worldOf(nodes)) {
 			continue
 		}
 		s, err := j.shape(worldOf(nodes))
@@ -90,16 +90,16 @@ func Place(candidates []Node, count int, w Wish) ([]int, error) {
 
 // Check returns nil if nodes, in this order, fit the layout and meet
 // keep_within, and otherwise an error that says why they do not.
-func Check(nodes []Node, w Wish) error {
+func Check(nodes []Node, spec Spec) error {
 	if err := checkRanks(nodes); err != nil {
 		return err
 	}
-	j, err := newJob(w)
+	j, err := newJob(spec)
 	if err != nil {
 		return err
 	}
 	if len(j.rules) == 0 {
-		_, err := groups.New(w.Layout, worldOf(nodes))
+		_, err := groups.New(spec.Layout, worldOf(nodes))
 		return err
 	}
 	s, err := j.shape(worldOf(nodes))

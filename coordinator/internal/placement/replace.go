@@ -19,7 +19,7 @@ const maxRetreats = 256
 // those of a lost rack, move to another unit together. Several seats take
 // farther candidates if fewer groups then cross. The result is false unless
 // every seat is filled.
-func Replacements(plan []Node, seats []int, candidates []Node, fits func(seat, candidate int) bool, w Wish) ([]int, bool) {
+func Replacements(plan []Node, seats []int, candidates []Node, fits func(seat, candidate int) bool, spec Spec) ([]int, bool) {
 	if len(seats) > len(candidates) {
 		return nil, false
 	}
@@ -31,7 +31,7 @@ func Replacements(plan []Node, seats []int, candidates []Node, fits func(seat, c
 	net.tiers[0].partition = partitionBy(len(net.nodes), func(i int) (string, bool) { return net.nodes[i].Name, true })
 
 	m := newMatching(net, len(candidates), seats, fits)
-	free, ok := m.bind(plan, w)
+	free, ok := m.bind(plan, spec)
 	if !ok {
 		return nil, false
 	}
@@ -47,15 +47,15 @@ func Replacements(plan []Node, seats []int, candidates []Node, fits func(seat, c
 		return nil, false
 	}
 	if len(seats) > 1 && len(net.tiers) > 1 {
-		if s, err := shapeOf(plan, w); err == nil {
+		if s, err := shapeOf(plan, spec); err == nil {
 			return m.regroup(s, plan), true
 		}
 	}
 	return m.takers(), true
 }
 
-func shapeOf(plan []Node, w Wish) (*shape, error) {
-	j, err := newJob(w)
+func shapeOf(plan []Node, spec Spec) (*shape, error) {
+	j, err := newJob(spec)
 	if err != nil {
 		return nil, err
 	}
@@ -71,11 +71,11 @@ type bond struct {
 
 // bind gives the vacancies their bonds, and returns those that no survivor ties
 // to a unit, the largest first. It fails if survivors already disagree.
-func (m *matching) bind(plan []Node, w Wish) (free []*bond, ok bool) {
-	if len(w.KeepWithin) == 0 {
+func (m *matching) bind(plan []Node, spec Spec) (free []*bond, ok bool) {
+	if len(spec.KeepWithin) == 0 {
 		return nil, true
 	}
-	s, err := shapeOf(plan, w)
+	s, err := shapeOf(plan, spec)
 	if err != nil {
 		return nil, false
 	}

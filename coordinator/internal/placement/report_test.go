@@ -36,10 +36,10 @@ func TestReport(t *testing.T) {
 func TestReportAgreesWithOracle(t *testing.T) {
 	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 4))
-		nodes, w := messyCluster(r, 1+r.IntN(24)), randomWish(r)
-		o := newOracle(nodes, w)
+		nodes, spec := messyCluster(r, 1+r.IntN(24)), randomSpec(r)
+		o := newOracle(nodes, spec)
 		holders := o.holders(upTo(len(nodes)))
-		report, err := Report(nodes, w.Layout)
+		report, err := Report(nodes, spec.Layout)
 		if (err == nil) != (holders != nil) || len(report) != len(o.groups[len(holders)]) {
 			t.Fatalf("seed %d: got %d kinds, %v", seed, len(report), err)
 		}

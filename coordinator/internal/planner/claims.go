@@ -1,6 +1,8 @@
 package planner
 
 import (
+	"slices"
+
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -16,8 +18,11 @@ type Claim struct {
 
 // Claims knows every held device by its identity, whichever node reports it.
 type Claims struct {
-	offers  map[string]*model.Offer
 	devices map[string]*Claim
+}
+
+func identityOf(offer *model.Offer, position int) string {
+	return offer.Devices[position].Identity(offer.BootID)
 }
 
 // NewClaims gathers the devices in plans, in shares and of spares.
@@ -28,49 +33,117 @@ func NewClaims(state *model.State) *Claims {
 			ranks += head.WorldSize
 		}
 	}
-	c := &Claims{offers: state.Offers, devices: make(map[string]*Claim, ranks)}
+	c := &Claims{devices: make(map[string]*Claim, ranks)}
 	for id, node := range state.Nodes {
 		for uid, share := range node.Shares {
 			plan := state.Plan(uid)
 			if at, seated := plan.NodeRank(id); !seated || plan.Seats[at].Offer != share.Seat.Offer {
-				c.add(share.Seat, &Claim{Job: share.Job, UID: uid, Node: id, Released: true})
+				c.Add(&Claim{Job: share.Job, UID: uid, Node: id, Released: true}, state.Offers[share.Seat.Offer], share.Seat.Devices...)
 			}
 		}
 	}
 	for _, head := range state.Heads {
-		c.hold(head, head.Spares)
-		if plan := state.Plan(head.UID); plan != nil {
-			c.hold(head, plan.Seats)
-		}
+		c.hold(state, head, state.Plan(head.UID))
 	}
 	return c
 }
 
 // Of returns the claim on the device at a position in an offer, or nil.
 func (c *Claims) Of(offer *model.Offer, position int) *Claim {
-	if len(c.devices) == 0 {
+	return c.devices[identityOf(offer, position)]
+}
+
+// Add records a claim on the devices at some positions in an offer.
+func (c *Claims) Add(claim *Claim, offer *model.Offer, positions ...int) {
+	for _, position := range positions {
+		c.devices[identityOf(offer, position)] = claim
+	}
+}
+
+// hold adds the devices of a head's spares and of its plan, which may be nil.
+func (c *Claims) hold(state *model.State, head *model.Head, plan *model.Plan) {
+	for _, seat := range heldSeats(head, plan) {
+		c.Add(&Claim{Job: head.Job, UID: head.UID, Node: seat.Node}, state.Offers[seat.Offer], seat.Devices...)
+	}
+}
+
+func heldSeats(head *model.Head, plan *model.Plan) []model.Seat {
+	switch {
+	case plan == nil:
+		return head.Spares
+	case len(head.Spares) == 0:
+		return plan.Seats
+	}
+	return slices.Concat(head.Spares, plan.Seats)
+}
+
+// usage is what jobs hold, with the changes that a step has made so far. It keeps
+// a job from the devices and ports that an older one was given a moment ago.
+type usage struct {
+	*cluster
+	// plans, by uid, and orders, by node id, override the state's.
+	plans  map[string]*model.Plan
+	orders map[string]model.PortOrders
+	// Most steps need no claims, so they are gathered at the first question. unread has the changes that they lack.
+	claims *Claims
+	unread []model.JobChange
+}
+
+func newUsage(c *cluster) *usage {
+	return &usage{cluster: c, plans: map[string]*model.Plan{}, orders: map[string]model.PortOrders{}}
+}
+
+// add takes in a change. The devices that it gives up stay claimed, since their agents have yet to hear of it.
+func (u *usage) add(change model.JobChange) {
+	switch {
+	case change.Head == nil:
+		u.plans[change.Previous.UID] = nil
+	case change.Head.State.Over():
+		u.plans[change.Head.UID] = nil
+	case change.Plan != nil:
+		u.plans[change.Head.UID], u.orders[change.Orders.Node] = change.Plan, change.Orders.Orders
+		fallthrough
+	default:
+		u.unread = append(u.unread, change)
+	}
+}
+
+func (u *usage) planOf(uid string) *model.Plan {
+	if plan, changed := u.plans[uid]; changed {
+		return plan
+	}
+	return u.state.Plan(uid)
+}
+
+func (u *usage) ordersOf(n *node) model.PortOrders {
+	if orders, changed := u.orders[n.ID]; changed {
+		return orders
+	}
+	return n.Orders
+}
+
+// claim returns the claim on the device with an identity, or nil.
+func (u *usage) claim(identity string) *Claim {
+	if u.claims == nil {
+		u.claims = NewClaims(u.state)
+	}
+	for ; len(u.unread) > 0; u.unread = u.unread[1:] {
+		u.claims.hold(u.state, u.unread[0].Head, u.unread[0].Plan)
+	}
+	return u.claims.devices[identity]
+}
+
+// rival returns the claim that keeps a job from using a device through a node, or nil.
+//
+// A launcher that is certainly gone has taken its workers with it, and will never
+// let go of its devices. They are free for its own job, and for others once that has released them.
+func (u *usage) rival(uid, nodeID, identity string) *Claim {
+	claim := u.claim(identity)
+	if claim == nil || claim.UID == uid && claim.Node == nodeID {
 		return nil
 	}
-	return c.devices[offer.Devices[position].Identity(offer.BootID)]
-}
-
-func (c *Claims) hold(head *model.Head, seats []model.Seat) {
-	for _, seat := range seats {
-		c.add(seat, &Claim{Job: head.Job, UID: head.UID, Node: seat.Node})
+	if holder := u.node(claim.Node); holder != nil && holder.offer.Launcher != nil && holder.standing == gone && (claim.Released || claim.UID == uid) {
+		return nil
 	}
-}
-
-func (c *Claims) add(seat model.Seat, claim *Claim) {
-	offer := c.offers[seat.Offer]
-	for _, position := range seat.Devices {
-		c.devices[offer.Devices[position].Identity(offer.BootID)] = claim
-	}
-}
-
-// allClaims includes the claims that this step has made so far.
-func (s *step) allClaims() *Claims {
-	if s.claims == nil {
-		s.claims = NewClaims(s.state)
-	}
-	return s.claims
+	return claim
 }

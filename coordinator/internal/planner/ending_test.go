@@ -157,19 +157,3 @@ func TestNodesThatFailInTurnDoNotEndTheJob(t *testing.T) {
 	}
 	w.expect("j", api.Running, 9, nodes)
 }
-
-func TestAPanicOverOneJobLeavesTheOthersPlanned(t *testing.T) {
-	w := fourAndTwoFree(t)
-	w.submit("{name: k, nodes: 1}")
-	w.expect("k", api.Running, 1, "e")
-	var bugs []Bug
-	w.bugs = &bugs
-	w.exit("j", -1, 1)
-	w.state.Nodes["e"].Drained = true
-	w.expect("k", api.Running, 2, "f")
-	w.expectReason("j", "the coordinator cannot plan this job (runtime error: index out of range")
-	w.expect("j", api.Running, 1, "a b c d")
-	if len(bugs) != 1 || bugs[0].Job != "j" {
-		t.Errorf("the bugs to log are %+v", bugs)
-	}
-}

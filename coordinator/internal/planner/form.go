@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -14,94 +13,90 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
-// mostTries bounds how many sizes of a job are put to placement in one step.
-const mostTries = 64
+// longestArrivals is the longest list of arrivals that a head holds. Many irregular names could exceed it.
+const longestArrivals = 64 << 10
 
-// form gives a job its first plan, or says why it has none.
-func (j *jobStep) form() {
-	if j.head.Cluster != j.state.Cluster {
-		// The job may have formed after the backup was taken.
-		j.head.Cluster, j.head.Floor = j.state.Cluster, j.head.Floor+restoreGap
+// whenForming gives a job its first plan, or says why it has none.
+func (j *job) whenForming(o outcome) outcome {
+	o = j.confirmUnformed(o)
+	nodes := j.outsiders(j.nodes, nil)
+	o.head.Commands = firstCommand(nodes, o.head.Commands)
+	d := j.demand(&o.head, j.chooseKind(nodes), nil)
+	candidates := d.candidates(nodes, nil)
+	ready := fit(candidates)
+
+	// The last call begins once the job could form. Until it ends, more nodes need no new search.
+	var seats []model.Seat
+	var err error
+	fewest, most := j.Spec.Size()
+	if len(ready) < fewest {
+		o.timers.lastCall = time.Time{}
 	}
-	nodes := j.selected()
-	j.kind, j.head.Commands = j.chooseKind(nodes), firstCommand(nodes, j.head.Commands)
-	candidates := j.candidates(nodes)
-	ready := j.naturalSeats(candidates)
-
-	seats, err := j.firstSeats(nodes, candidates, ready)
-	if err == nil && j.awaitLastCall(len(ready)) {
-		_, most := j.spec.Size()
-		err = fmt.Errorf("%d of at most %s: last call for more", len(ready), count(most, "node"))
+	if len(ready) >= most || !j.now.Before(o.timers.lastCall) {
+		seats, err = j.firstSeats(d, candidates, ready)
 	}
 	if err == nil {
-		err = j.publish(seats, "formed")
-	}
-	if err != nil {
-		j.head.Reason, j.head.Arrived = err.Error(), arrivals(ready)
-	}
-}
-
-func (j *jobStep) firstSeats(nodes []*node, candidates []candidate, ready []model.Seat) ([]model.Seat, error) {
-	if fewest, _ := j.spec.Size(); len(ready) < fewest {
-		j.lastCall = time.Time{}
-		return nil, errors.New(j.shortage(nodes, candidates, ready))
-	}
-	if slices.ContainsFunc(ready, func(seat model.Seat) bool { return j.pin(seat) != nil }) {
-		return j.pinnedSeats(ready)
-	}
-	return j.largestPlacement(ready)
-}
-
-// awaitLastCall reports whether a job that could have this many nodes should wait for more.
-func (j *jobStep) awaitLastCall(nodes int) bool {
-	if _, most := j.spec.Size(); nodes >= most || j.spec.LastCall == nil {
-		return false
-	}
-	j.lastCall = cmp.Or(j.lastCall, j.now.Add(time.Duration(*j.spec.LastCall)))
-	return j.until(j.lastCall)
-}
-
-// largestPlacement places the job on as many of the seats as it can use.
-func (j *jobStep) largestPlacement(ready []model.Seat) ([]model.Seat, error) {
-	fewest, most := j.spec.Size()
-	uniform := !slices.ContainsFunc(ready, func(seat model.Seat) bool { return seat.Ranks != ready[0].Ranks })
-	places := j.places(ready)
-	var err error
-	for size, tries := min(most, len(ready)), 0; size >= fewest && tries < mostTries; size-- {
-		if world := size * ready[0].Ranks; uniform && size > fewest && (world > api.MaxRanks || !j.spec.Fits(world)) {
-			continue
-		}
-		tries++
-		var chosen []int
-		if chosen, err = placement.Place(places, size, j.wish()); err == nil {
-			return pick(ready, chosen), nil
+		if o.timers.lastCall = j.lastCall(len(ready)); j.now.Before(o.timers.lastCall) {
+			err = fmt.Errorf("%d of at most %s: last call for more", len(ready), count(most, "node"))
+		} else if o, err = j.publish(o, d.kind, seats, "formed"); err == nil {
+			return o
 		}
 	}
-	return nil, fmt.Errorf("%s ready (%s), but %w", count(len(ready), "node"), hostlist.Brief(names(ready)), err)
+	if !searching(err) || j.searchIsSlow() {
+		if o.head.Arrived = hostlist.Compress(candidateNames(ready)); len(o.head.Arrived) > longestArrivals {
+			o.head.Arrived = ""
+		}
+	}
+	return o.wait(err)
 }
+
+// lastCall returns until when a job that could have this many nodes waits for more. It is zero if the job does not.
+func (j *job) lastCall(nodes int) time.Time {
+	if _, most := j.Spec.Size(); nodes >= most || j.Spec.LastCall == nil {
+		return time.Time{}
+	}
+	return cmp.Or(j.timers.lastCall, j.now.Add(time.Duration(*j.Spec.LastCall)))
+}
+
+// firstSeats chooses among the candidates that are ready.
+func (j *job) firstSeats(d *demand, candidates, ready []candidate) ([]model.Seat, error) {
+	if fewest, _ := j.Spec.Size(); len(ready) < fewest {
+		return nil, errors.New(d.shortage(candidates, ready))
+	}
+	if slices.ContainsFunc(ready, pinned) {
+		return d.pinnedSeats(ready)
+	}
+	seats, err := j.find(d, slot{goal: toForm}, seating{free: ready})
+	if err != nil && !searching(err) {
+		err = fmt.Errorf("%s ready (%s), but %w", count(len(ready), "node"), hostlist.Brief(candidateNames(ready)), err)
+	}
+	return seats, err
+}
+
+func pinned(c candidate) bool { return c.offer.Launcher != nil && c.offer.Launcher.NodeRank != nil }
 
 // pinnedSeats puts each launcher that has a node rank there, and the others in the gaps.
-func (j *jobStep) pinnedSeats(ready []model.Seat) ([]model.Seat, error) {
-	size, _ := j.spec.Size()
+func (d *demand) pinnedSeats(ready []candidate) ([]model.Seat, error) {
+	size, _ := d.Spec.Size()
 	seats := make([]model.Seat, size)
-	var loose []model.Seat
+	var loose []candidate
 	var trouble complaints
-	for _, seat := range ready {
-		switch pin := j.pin(seat); {
+	for _, c := range ready {
+		switch pin := c.offer.Launcher.NodeRank; {
 		case pin == nil:
-			loose = append(loose, seat)
+			loose = append(loose, c)
 		case *pin >= size:
-			trouble.add(model.NodeName(seat.Node), fmt.Sprintf("has node rank %d, in a job of %s", *pin, count(size, "node")))
+			trouble.add(c.offer.Name, reason{hasNodeRank, fmt.Sprintf("%d, in a job of %s", *pin, count(size, "node"))})
 		case seats[*pin].Node != "":
-			trouble.add(model.NodeName(seat.Node), fmt.Sprintf("has node rank %d, as %s has", *pin, model.NodeName(seats[*pin].Node)))
+			trouble.add(c.offer.Name, reason{hasNodeRank, fmt.Sprintf("%d, as %s has", *pin, model.NodeName(seats[*pin].Node))})
 		default:
-			seats[*pin] = seat
+			seats[*pin] = d.seat(c, c.ranks)
 		}
 	}
 	var missing []int
 	for i := range seats {
 		if seats[i].Node == "" && len(loose) > 0 {
-			seats[i], loose = loose[0], loose[1:]
+			seats[i], loose = d.seat(loose[0], loose[0].ranks), loose[1:]
 		} else if seats[i].Node == "" {
 			missing = append(missing, i)
 		}
@@ -109,70 +104,64 @@ func (j *jobStep) pinnedSeats(ready []model.Seat) ([]model.Seat, error) {
 	if len(missing) > 0 {
 		return nil, errors.New(join("; ", "no launcher has node rank "+brief(hostlist.Ranges(missing)), trouble.String()))
 	}
-	return seats, placement.Check(j.places(seats), j.wish())
-}
-
-func (j *jobStep) pin(seat model.Seat) *int {
-	if launcher := j.state.Offers[seat.Offer].Launcher; launcher != nil {
-		return launcher.NodeRank
-	}
-	return nil
+	return seats, placement.Check(d.Places(d.state, seats), placementOf(&d.Spec))
 }
 
 // shortage says how many nodes there are, and names those that are missing or unfit.
-func (j *jobStep) shortage(nodes []*node, candidates []candidate, ready []model.Seat) string {
-	fewest, _ := j.spec.Size()
+func (d *demand) shortage(candidates, ready []candidate) string {
 	var trouble complaints
 	trouble.addUnfit(candidates)
-	if j.spec.Select.Names != "" && !j.job.Launched {
-		for _, name := range j.names.Names() {
-			if n := j.byID[name]; n == nil {
-				trouble.add(name, "has not registered")
-			} else if !j.selects(n.offer) {
-				trouble.add(name, "lacks the labels in select")
+	if d.Spec.Select.Names != "" && !d.Launched {
+		for _, name := range d.names.Names() {
+			if n := d.node(name); n == nil {
+				trouble.add(name, reason{kind: isUnregistered})
+			} else if !d.selects(n.offer) {
+				trouble.add(name, reason{kind: lacksLabels})
 			}
 		}
 	}
-	var pins, arrived, unselected string
-	if slices.ContainsFunc(ready, func(seat model.Seat) bool { return j.pin(seat) != nil }) {
-		_, err := j.pinnedSeats(ready)
-		pins = err.Error()
+	parts, no := []string{trouble.String()}, "no "
+	if slices.ContainsFunc(ready, pinned) {
+		_, err := d.pinnedSeats(ready)
+		parts = append(parts, err.Error())
+	}
+	if len(candidates) > 0 {
+		no = "no other "
+	}
+	switch {
+	case len(trouble.order) > 0 || d.Launched:
+	case len(d.Spec.Select.Labels) > 0:
+		parts = append(parts, no+"node has the labels in select")
+	default:
+		parts = append(parts, no+"agent has registered")
 	}
 	if len(ready) > 0 {
-		arrived = "ready: " + hostlist.Brief(names(ready))
+		parts = append(parts, "ready: "+hostlist.Brief(candidateNames(ready)))
 	}
-	if len(trouble.order) == 0 && !j.job.Launched {
-		unselected = "no other agent has registered"
-		if len(j.spec.Select.Labels) > 0 {
-			unselected = "no other node has the labels in select"
-		}
-		if len(nodes) == 0 {
-			unselected = "no " + unselected[len("no other "):]
-		}
-	}
-	return join(": ", fmt.Sprintf("%d of %s", len(ready), count(fewest, "node")), join("; ", trouble.String(), pins, unselected, arrived))
+	fewest, _ := d.Spec.Size()
+	return join(": ", fmt.Sprintf("%d of %s", len(ready), count(fewest, "node")), join("; ", parts...))
 }
 
-// arrivals lists seats' nodes, unless their names are too many and irregular for a head to hold.
-func arrivals(seats []model.Seat) string {
-	if list := hostlist.Compress(names(seats)); len(list) <= 64<<10 {
-		return list
-	}
-	return ""
-}
+// Preview returns the seats that a job would get if it were submitted now to the nodes
+// of a state, with some of their devices claimed, and as many taken in the order of their names.
+func Preview(cfg Config, spec api.JobSpec, state *model.State, claims *Claims) (placed, byName []model.Seat, err error) {
+	c := New(cfg, time.Time{}).judgeNodes(time.Time{}, state, func(string) Sighting { return Sighting{} })
+	j := newJob(newDraft(c), *newJobMemory(&model.Job{Spec: spec}))
+	j.usage.claims = claims
+	nodes := j.outsiders(j.nodes, nil)
+	d := j.demand(&j.head, j.chooseKind(nodes), nil)
+	candidates := d.candidates(nodes, nil)
+	ready := fit(candidates)
 
-func brief(text string) string {
-	const limit = 200
-	if len(text) <= limit {
-		return text
+	placed, err = j.firstSeats(d, candidates, ready)
+	if wait, ok := errors.AsType[searchWait](err); ok {
+		wait.Run()
+		j.searches[wait.slot] = wait.Search
+		placed, err = j.firstSeats(d, candidates, ready)
 	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
-func pick[T any](from []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = from[index]
+	if err != nil {
+		return nil, nil, fmt.Errorf("the job could not form now: %w", err)
 	}
-	return picked
+	number(placed)
+	return placed, d.seats(ready[:len(placed)]), nil
 }

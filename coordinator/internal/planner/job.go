@@ -1,14 +1,13 @@
 package planner
 
 import (
+	"cmp"
+	"errors"
 	"reflect"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
-	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
-	"github.com/rankcoord/rankcoord/probe/device"
 )
 
 // reasonInterval spaces the writes that only reword a job's reason.
@@ -16,146 +15,155 @@ const reasonInterval = 250 * time.Millisecond
 
 // jobMemory is what a planner keeps of a job between steps.
 type jobMemory struct {
-	selector device.Selector
-	names    hostlist.List
+	*selection
 	terms    *model.Terms // nil if they are too large for a share
-
-	lastCall    time.Time // when the wait for more nodes ends
-	rollCall    int64     // the latest roll call seen,
-	calledAt    time.Time // and when
-	inContact   int       // how many members answered in the last step
-	cutOff      bool      // whether that was fewer than half
-	graceUntil  time.Time // until when silent members are kept
-	silentSince time.Time // since when no launcher has been there
-	reworded    time.Time // when the head was last written
+	timers   timers
+	searches map[slot]*Search
 }
 
-// jobStep decides for one job in one step.
-type jobStep struct {
-	*step
-	*jobMemory
-	job  *model.Job
-	spec *api.JobSpec
-	run  *model.Run  // nil until the job has formed
-	kind device.Kind // of the job's devices
-	// current is the plan as the step found it, and previous the head.
-	current  *model.Plan
-	previous *model.Head
+func newJobMemory(record *model.Job) *jobMemory {
+	return &jobMemory{selection: newSelection(record), terms: smallTerms(&record.Spec), searches: map[slot]*Search{}}
+}
 
-	// head starts as a copy of previous. It is written, with change, if it comes to differ.
+// timers holds the times from which a job's waits are counted. They need no
+// storing: a new leader starts them again, which can only make a wait longer.
+type timers struct {
+	contact
+	rollCall       int64     // the latest roll call seen,
+	calledAt       time.Time // and when
+	lastCall       time.Time // when the wait for more nodes ends
+	desertedSince  time.Time // since when no launcher has been there
+	searchingSince time.Time // since when the job has waited for a search
+}
+
+// job is one job as a step finds it. It never changes, so its methods can only return what they decide.
+type job struct {
+	*cluster
+	jobMemory
+	usage *usage
+	// stored is nil for a new job. head is its copy, or the first head.
+	stored *model.Head
 	head   model.Head
-	change model.JobChange
-	// postponed is set if the step has not looked at the job's members.
-	postponed bool
+	// run and plan are nil until the job has formed.
+	run  *model.Run
+	plan *model.Plan
+	// yields is set while an older job is choosing among the free nodes.
+	yields bool
 }
 
-func (s *step) stepJob(job *model.Job) {
-	previous := s.state.Heads[job.Spec.Name]
-	if previous != nil && (previous.UID != job.UID || previous.State.Over()) {
-		return
+func newJob(d *draft, memory jobMemory) *job {
+	name, uid := memory.Spec.Name, memory.UID
+	j := &job{
+		cluster: d.cluster, jobMemory: memory, usage: d.usage, yields: d.choosing,
+		stored: d.state.Heads[name], run: d.state.Runs[uid], plan: d.state.Plan(uid),
+		head: model.Head{Job: name, UID: uid, State: api.Waiting, Cluster: d.state.Cluster},
 	}
-	j := s.newJobStep(job, previous)
-	defer j.markUndecided()
-	if j.spec.Framework == api.Paddle {
-		s.wantingPorts = append(s.wantingPorts, j)
-	}
-	// Every seat needs its share before the plan changes, since that keeps its devices claimed.
-	if previous != nil && s.deliver(previous, j.current, j.terms) {
-		j.postponed = true
-		return
-	}
-	switch {
-	case j.succeeded(), j.deserted():
-	case j.current == nil:
-		j.form()
-	default:
-		j.maintain()
-	}
-	j.commit()
-}
-
-func (s *step) newJobStep(job *model.Job, previous *model.Head) *jobStep {
-	memory := s.jobs[job.UID]
-	if memory == nil {
-		// A spec is checked before it is stored.
-		memory = &jobMemory{terms: smallTerms(&job.Spec)}
-		memory.selector, _ = device.ParseSelector(job.Spec.Device)
-		memory.names, _ = hostlist.Parse(job.Spec.Select.Names)
-		s.jobs[job.UID] = memory
-	}
-	j := &jobStep{
-		step: s, jobMemory: memory, job: job, spec: &job.Spec, previous: previous,
-		run: s.state.Runs[job.UID], current: s.state.Plan(job.UID),
-	}
-	if previous != nil {
-		j.head, j.kind = *previous, previous.Kind
-		j.head.Streak = streakAt(previous, s.now)
-	} else {
-		j.head = model.Head{Job: job.Spec.Name, UID: job.UID, State: api.Waiting, Cluster: s.state.Cluster}
-		j.record(api.EventJob, "", "submitted")
+	if j.stored != nil {
+		j.head = *j.stored
+		j.head.Streak = streakAt(j.stored, j.now)
 	}
 	return j
 }
 
-func (j *jobStep) wish() placement.Wish {
-	return placement.Wish{Layout: j.spec.Layout, KeepWithin: j.spec.KeepWithin}
+// outcome is what a step would make of a job. It is a value: to drop one undoes nothing.
+type outcome struct {
+	head   model.Head
+	timers timers
+	events []api.Event
+	// plan is set when head begins a generation, and orders then spends its master port.
+	plan   *model.Plan
+	orders *model.OrdersChange
+	// members is nil if the step has not looked at them.
+	members members
+	// waiting says what the job cannot go on without, if that is something that the leader can see to.
+	waiting error
+
+	// write is whether head is to be stored. shares follow the head that the store will then have.
+	write  bool
+	shares []model.ShareChange
+	bug    *Bug
 }
 
-func (j *jobStep) succeeded() bool {
-	if j.current == nil || j.head.Ended || len(j.run.Done) < j.head.WorldSize {
+// unchanged is the outcome that leaves a job as it is.
+func (j *job) unchanged() outcome {
+	o := outcome{head: j.head, timers: j.timers}
+	if j.stored == nil {
+		o = o.record(api.EventJob, "", "submitted")
+	}
+	return o
+}
+
+// step returns a job's outcome, or the promise that it would have broken.
+func (j *job) step() (outcome, error) {
+	o := j.unchanged()
+	// Every seat needs its share before the plan changes, since that keeps its devices claimed.
+	if o.shares = j.laggingShares(&j.head, j.plan, j.terms); len(o.shares) > 0 || j.yields && j.plan == nil {
+		return o, nil
+	}
+	o = j.decide(o)
+	if o.timers.searchingSince = cmp.Or(o.timers.searchingSince, j.now); o.search() == nil {
+		o.timers.searchingSince = time.Time{}
+	}
+	if o.write = j.worthWriting(o); o.write && !o.head.State.Over() {
+		o.shares = j.laggingShares(&o.head, cmp.Or(o.plan, j.plan), j.terms)
+	}
+	return o, j.checkPromises(o)
+}
+
+// worthWriting is false for a head that has not changed, or that is about to change again.
+func (j *job) worthWriting(o outcome) bool {
+	if o.search() != nil && !j.searchIsSlow() {
 		return false
 	}
-	j.finish(api.Succeeded, "every rank exited with status 0")
-	return true
+	reworded := o.head.Reason != j.head.Reason || o.head.Arrived != j.head.Arrived
+	o.head.Reason, o.head.Arrived = j.head.Reason, j.head.Arrived
+	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.now.Sub(j.head.Updated).Abs() >= reasonInterval
 }
 
-func (j *jobStep) finish(state api.JobState, reason string) {
-	j.head.State, j.head.Reason = state, reason
-	j.head.RollCall, j.head.Cause, j.head.Absent, j.head.Spares, j.head.Arrived = 0, "", nil, nil, ""
-	j.head.RestartAt = time.Time{}
-	j.record(api.EventJob, "", string(state)+": "+reason)
+// deadlines lists the times at which an outcome may stop being right, though nothing else has changed.
+func (o outcome) deadlines() []time.Time {
+	t := o.timers
+	return []time.Time{
+		o.head.Updated.Add(reasonInterval), o.head.RestartAt, t.lastCall, t.graceUntil, t.searchingSince.Add(slowSearch),
+		t.calledAt.Add(rollCallHeadStart), t.calledAt.Add(rollCallLimit), t.desertedSince.Add(desertedAfter), t.desertedSince.Add(forgetAfter),
+	}
+}
+
+// advance returns next, unless err says what must come first. The job then stays as it is in o, with that reason.
+func (o outcome) advance(next outcome, err error) outcome {
+	if err != nil {
+		return o.wait(err)
+	}
+	return next
+}
+
+func (o outcome) wait(err error) outcome {
+	o.head.Reason, o.waiting = err.Error(), err
+	return o
+}
+
+// search returns the search that the job waits for, or nil.
+func (o outcome) search() *Search {
+	wait, _ := errors.AsType[searchWait](o.waiting)
+	return wait.Search
 }
 
 // become sets the job's state, and records it if it is news.
-func (j *jobStep) become(state api.JobState, reason string) {
-	if state != j.head.State {
-		j.record(api.EventJob, "", string(state)+": "+reason)
+func (o outcome) become(state api.JobState, reason string) outcome {
+	if state != o.head.State {
+		o = o.record(api.EventJob, "", string(state)+": "+reason)
 	}
-	j.head.State, j.head.Reason = state, reason
+	o.head.State, o.head.Reason = state, reason
+	return o
 }
 
-func (j *jobStep) record(kind api.EventType, nodes, message string) {
-	j.change.Events = append(j.change.Events, api.Event{
-		Type: kind, Job: j.head.Job, UID: j.head.UID, Generation: j.head.Generation, Nodes: nodes, Message: message,
-	})
+func (o outcome) finish(state api.JobState, reason string) outcome {
+	h := &o.head
+	h.RollCall, h.Cause, h.Absent, h.Spares, h.Arrived, h.RestartAt = 0, "", nil, nil, "", time.Time{}
+	return o.become(state, reason)
 }
 
-// commit adds the job's change to the decision, with the shares that follow from it.
-func (j *jobStep) commit() {
-	if before := j.previous; before != nil {
-		reworded := j.head
-		reworded.Reason, reworded.Arrived = before.Reason, before.Arrived
-		if reflect.DeepEqual(reworded.Streak, streakAt(before, j.now)) {
-			reworded.Streak = before.Streak // that a generation has lasted is worth no write of its own
-		}
-		if reflect.DeepEqual(&reworded, before) &&
-			(j.head.Reason == before.Reason && j.head.Arrived == before.Arrived || j.until(j.reworded.Add(reasonInterval))) {
-			return
-		}
-	}
-	j.head.Updated, j.reworded = j.now.UTC(), j.now
-	j.change.Job, j.change.Previous, j.change.Head = j.job, j.previous, &j.head
-	for i, event := range j.change.Events {
-		j.change.Events[i] = j.stamp(event)
-	}
-	j.Jobs = append(j.Jobs, j.change)
-
-	switch {
-	case j.head.State.Over():
-		j.plans[j.job.UID] = nil
-		delete(j.jobs, j.job.UID)
-	case j.change.Plan != nil:
-		j.plans[j.job.UID] = j.change.Plan
-	}
-	j.deliver(&j.head, j.plan(j.job.UID), j.terms)
+func (o outcome) record(kind api.EventType, nodes, message string) outcome {
+	o.events = append(o.events, api.Event{Type: kind, Job: o.head.Job, UID: o.head.UID, Generation: o.head.Generation, Nodes: nodes, Message: message})
+	return o
 }

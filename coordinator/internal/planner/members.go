@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -12,132 +13,124 @@ import (
 // member. It is shorter than the time for which launchers wait for their job.
 const finishingLimit = 5 * time.Minute
 
-// tenure is how firmly a member holds its seat.
-type tenure int
+// fate is what becomes of a member's seat, from best to worst.
+type fate uint8
 
 const (
-	secure  tenure = iota
-	frail          // keeps it until the generation ends
-	evicted        // must give it up, which nothing else has caused
-	faulted        // must give it up, and others may have gone with it
+	stays       fate = iota
+	leavesAtEnd      // keeps it until the generation ends
+	evicted          // must give it up, and takes no other node with it
+	faulted          // must give it up, and others may have gone with it
+)
+
+// silence is what a job makes of a silent member. Where a node's jobs differ, the highest value counts.
+type silence uint8
+
+const (
+	unjudged  silence = iota
+	kept              // the coordinator may be the one cut off
+	finishing         // its workers may have finished like the others
+	undecided         // the other members have yet to show, by a roll call, that the silence is its own
+	givenUp
 )
 
 // member is a seat of the current plan and the state of its node.
 type member struct {
 	*node
-	seat    model.Seat
-	tenure  tenure
-	trouble string
+	seat    *model.Seat
+	trouble reason
+	fate    fate
+	silence silence
+	// finished is whether all of its ranks have exited with status 0.
+	finished bool
 }
 
-// members examines the seats of the current plan, by node rank.
-func (j *jobStep) members() []member {
-	members := make([]member, len(j.current.Seats))
-	answering := 0
-	for i, seat := range j.current.Seats {
-		members[i] = member{node: j.byID[seat.Node], seat: seat}
-		if members[i].standing.answering() {
+// members is by node rank.
+type members []member
+
+// examine adds to an outcome how the members stand under its head.
+func (j *job) examine(o outcome) outcome {
+	all, answering := make(members, len(j.plan.Seats)), 0
+	for i := range all {
+		m := &all[i]
+		m.seat = &j.plan.Seats[i]
+		m.node, m.finished = j.node(m.seat.Node), j.finished(m.seat)
+		if m.fate, m.trouble = j.fateOf(m); m.standing.answering() {
 			answering++
 		}
 	}
-	trustSilence := j.inTouch(answering, len(members)) || j.head.Ended
-	finishing := j.finishing(members)
-	for i := range members {
-		m := &members[i]
-		if finishing && m.standing == silent && !j.finished(m.seat) {
-			m.shielded, m.awaited = true, true
-			m.tenure, m.trouble = frail, "is out of contact as the job finishes: waiting up to 5 minutes for word of its workers"
-			continue
+	o.timers.contact = j.timers.after(j.now, j.FailureTimeout, answering, len(all))
+
+	// Once the workers must stop, to replace a silent node harms none.
+	trustSilence := o.head.Ended || !j.now.Before(o.timers.graceUntil)
+	mayHaveFinished := !o.head.Ended && j.mayHaveFinished(all)
+	for i := range all {
+		m := &all[i]
+		switch {
+		case m.standing != silent:
+		case mayHaveFinished && !m.finished:
+			m.silence, m.fate, m.trouble = finishing, leavesAtEnd, reason{kind: isAwaited}
+		case trustSilence || m.Verdict.State == api.Lost:
+			m.silence, m.fate, m.trouble = givenUp, faulted, reason{isLost, m.evidence}
+		default:
+			m.silence = kept
 		}
-		if m.standing == silent {
-			m.condemned = m.condemned || trustSilence
-			m.shielded = true
-		}
-		m.tenure, m.trouble = j.tenureIf(m, m.lost())
-		if m.tenure == frail && j.head.Ended {
-			m.tenure = evicted
-		}
-		// A node whose workers have all finished can take nothing with it.
-		if m.tenure > frail && !j.head.Ended && j.finished(m.seat) {
-			m.tenure = frail
+		if o.head.Ended && m.fate == leavesAtEnd {
+			m.fate = evicted
+		} else if !o.head.Ended && m.finished {
+			m.fate = min(m.fate, leavesAtEnd) // the other workers can do without it
 		}
 	}
-	return members
+	o.members = all
+	return o
 }
 
-// finishing reports whether the generation may have succeeded but for the reports
-// of silent members. To replace those would run finished work again.
-func (j *jobStep) finishing(members []member) bool {
-	return len(j.run.Done) > 0 && !j.head.Ended && !slices.ContainsFunc(members, func(m member) bool {
-		if j.finished(m.seat) {
-			return false
-		}
-		if m.standing == silent && !j.until(j.absences[m.ID].since.Add(finishingLimit)) {
-			return true
-		}
-		tenure, _ := j.tenureIf(&m, m.standing == gone)
-		return tenure > frail
-	})
-}
-
-// inTouch reports whether the coordinator hears enough of the job to believe
-// that a silent member is dead. After it has been cut off, the absent get a
-// full timeout from the latest member's return.
-func (j *jobStep) inTouch(answering, total int) bool {
-	returning := answering > j.inContact
-	cutOff := 2*answering < total
-	j.inContact = answering
-	if cutOff || j.cutOff || returning && j.now.Before(j.graceUntil) {
-		j.graceUntil = j.now.Add(j.FailureTimeout)
+// fateOf judges a member by all but its silence.
+func (j *job) fateOf(m *member) (fate, reason) {
+	switch sameLife := j.sameLife(m.seat, m.node); {
+	case !sameLife && m.offer.Launcher != nil:
+		return faulted, reason{kind: hasNewLauncher}
+	case !sameLife:
+		return faulted, reason{kind: hasRebooted}
+	case m.standing == gone:
+		return faulted, reason{isLost, m.evidence}
 	}
-	j.cutOff = cutOff
-	return !cutOff && !j.until(j.graceUntil)
-}
-
-func (j *jobStep) tenureIf(m *member, lost bool) (tenure, string) {
-	seated := j.state.Offers[m.seat.Offer]
-	switch {
-	case seated.Life() != m.offer.Life() && seated.Launcher != nil:
-		return faulted, "has a new launcher"
-	case seated.Life() != m.offer.Life():
-		return faulted, "has rebooted"
-	case lost:
-		return faulted, "is lost (" + m.reason + ")"
-	}
-	positions, complete := j.relocate(m.seat, m.offer)
+	positions := j.relocate(m.seat.Offer, m.seat.Devices, m.node)
 	for _, position := range positions {
-		if position >= 0 {
-			if c := m.Status.Condition(position); c.Health == device.Failed {
-				return faulted, "reports that " + describeFault(m.offer.Devices[position], c)
-			}
+		if c := m.Status.Condition(position); c.Health == device.Failed {
+			return faulted, reason{reportsFault, describeFault(m.offer, c)}
 		}
 	}
 	switch {
 	case m.drained:
-		return evicted, "is drained"
+		return evicted, reason{kind: isDrained}
 	case m.standing == suspect:
-		return frail, "is suspect (" + m.reason + ")"
-	case !complete:
+		return leavesAtEnd, reason{isSuspect, m.evidence}
+	case slices.Contains(positions, -1):
 		// Its probe may merely be failing after a restart, which must stop no worker.
-		return frail, "no longer offers all of its ranks' devices"
+		return leavesAtEnd, reason{kind: lacksDevices}
+	case m.standing == detached, m.standing == restarting:
+		return stays, reason{isDetached, m.evidence}
+	case m.standing == silent:
+		return stays, reason{kind: isOutOfContact}
 	}
-	return secure, ""
+	return stays, reason{}
 }
 
-// relocate finds a seat's devices in a later offer of its node; -1 stands for one that is not there.
-func (j *jobStep) relocate(seat model.Seat, offer *model.Offer) (positions []int, complete bool) {
-	seated := j.state.Offers[seat.Offer]
-	if seated == offer {
-		return seat.Devices, true
+// relocate finds some of an offer's devices in its node's latest offer; -1 stands for one that is not there.
+func (c *cluster) relocate(offer string, positions []int, n *node) (latest []int) {
+	if offer == n.Status.Offer {
+		return positions
 	}
-	for _, position := range seat.Devices {
-		identity := seated.Devices[position].Identity(seated.BootID)
-		positions = append(positions, slices.IndexFunc(offer.Devices, func(d device.Info) bool { return d.Identity(offer.BootID) == identity }))
+	earlier := c.state.Offers[offer]
+	for _, position := range positions {
+		identity := identityOf(earlier, position)
+		latest = append(latest, slices.IndexFunc(n.offer.Devices, func(d device.Info) bool { return d.Identity(n.offer.BootID) == identity }))
 	}
-	return positions, !slices.Contains(positions, -1)
+	return latest
 }
 
-func (j *jobStep) finished(seat model.Seat) bool {
+func (j *job) finished(seat *model.Seat) bool {
 	for rank := seat.First; rank < seat.First+seat.Ranks; rank++ {
 		if _, done := j.run.Done[rank]; !done {
 			return false
@@ -146,25 +139,54 @@ func (j *jobStep) finished(seat model.Seat) bool {
 	return true
 }
 
-// seatsOf returns the node ranks of the members whose tenure is at least as bad as the given one.
-func seatsOf(members []member, atLeast tenure) (nodeRanks []int) {
-	for i, m := range members {
-		if m.tenure >= atLeast {
+// mayHaveFinished reports whether the generation may have succeeded but for the
+// reports of silent members, which their agents deliver when they can. To replace
+// those members would run finished work again. There is no such hope once another
+// member must leave with its work undone.
+func (j *job) mayHaveFinished(all members) bool {
+	return len(j.run.Done) > 0 && !slices.ContainsFunc(all, func(m member) bool {
+		return !m.finished && (m.fate >= evicted || m.standing == silent && j.now.Sub(m.absentSince) >= finishingLimit)
+	})
+}
+
+// contact is how much of a job the coordinator has lately heard.
+type contact struct {
+	answering int
+	cutOff    bool
+	// graceUntil is until when silent members keep their ranks.
+	graceUntil time.Time
+}
+
+// after takes in how many members answer now.
+//
+// If more than half of a job goes silent, the coordinator may be the one cut off,
+// and must replace nobody. When the network heals, the members do not all come
+// back at once, so each that does gives the rest another full timeout.
+func (c contact) after(now time.Time, timeout time.Duration, answering, total int) contact {
+	next := contact{answering: answering, cutOff: 2*answering < total, graceUntil: c.graceUntil}
+	if next.cutOff || c.cutOff || answering > c.answering && now.Before(c.graceUntil) {
+		next.graceUntil = now.Add(timeout)
+	}
+	return next
+}
+
+// nodeRanks lists the members whose fate is at least as bad as the given one.
+func (all members) nodeRanks(atLeast fate) (nodeRanks []int) {
+	for i := range all {
+		if all[i].fate >= atLeast {
 			nodeRanks = append(nodeRanks, i)
 		}
 	}
 	return nodeRanks
 }
 
-func troubles(members []member, nodeRanks []int) string {
-	var all complaints
-	for _, i := range nodeRanks {
-		all.add(members[i].offer.Name, members[i].trouble)
+// concerns words what is wrong with any of the members.
+func (all members) concerns() string {
+	var list complaints
+	for i := range all {
+		list.add(all[i].offer.Name, all[i].trouble)
 	}
-	return all.String()
+	return list.String()
 }
 
-// seenSince reports whether gossip has heard from a node since a time, or has no say about it.
-func (n *node) seenSince(t time.Time) bool {
-	return !n.sighting.Worked || n.sighting.Reach == Answers && !n.sighting.At.Before(t)
-}
+func (all members) troubles(nodeRanks []int) string { return members(pick(all, nodeRanks)).concerns() }

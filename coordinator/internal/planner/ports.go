@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -9,37 +8,50 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
+// A plan may only name ports that are sure to be free, so each agent holds a few open and
+// lists them in its status. The leader's orders tell it which are spent, and how many more to hold.
+
 // mostRankPorts keeps a mistaken job from using up a machine's ports.
 const mostRankPorts = 256
 
-// spendPort takes one of the ports that a node holds, to be a master port.
-func (j *jobStep) spendPort(n *node, taken []int) (int, error) {
-	free := slices.DeleteFunc(j.freePorts(n), func(p model.Port) bool {
-		return p.Number == j.head.MasterPort || slices.Contains(taken, p.Number)
-	})
+// portWait is the reason of a job whose ranks need a port each. It has how many each node that is short must hold, by id.
+type portWait map[string]int
+
+func (w portWait) Error() string {
+	var short []string
+	for id := range w {
+		short = append(short, model.NodeName(id))
+	}
+	slices.SortFunc(short, hostlist.Compare)
+	return "a port for each rank is being reserved on " + hostlist.Brief(short) + ", inside any --port-range"
+}
+
+// masterPort returns one of the ports that a node holds, and the orders that spend it.
+func (u *usage) masterPort(n *node, not []int) (int, *model.OrdersChange, error) {
+	free := slices.DeleteFunc(u.freePorts(n), func(p model.Port) bool { return slices.Contains(not, p.Number) })
 	if len(free) == 0 {
-		return 0, fmt.Errorf("waiting for %s to hold a free master port; if this lasts, widen its --port-range", n.offer.Name)
+		return 0, nil, fmt.Errorf("waiting for %s to hold a free master port; if this lasts, widen its --port-range", n.offer.Name)
 	}
 	// A token need be remembered only until the agent stops offering it.
-	spent := slices.DeleteFunc(slices.Clone(n.orders.Spent), func(token uint32) bool {
+	orders := u.ordersOf(n)
+	orders.Spent = append(slices.DeleteFunc(slices.Clone(orders.Spent), func(token uint32) bool {
 		return !slices.ContainsFunc(n.Status.Ports, func(p model.Port) bool { return p.Token == token })
-	})
-	n.orders.Spent = append(spent, free[0].Token)
-	return free[0].Number, nil
+	}), free[0].Token)
+	return free[0].Number, &model.OrdersChange{Node: n.ID, Orders: orders}, nil
 }
 
 // freePorts lists the ports that a node holds and no plan uses.
-func (j *jobStep) freePorts(n *node) []model.Port {
-	used := j.rankPorts(n)
+func (u *usage) freePorts(n *node) []model.Port {
+	spent, used := u.ordersOf(n).Spent, u.rankPorts(n)
 	return slices.DeleteFunc(slices.Clone(n.Status.Ports), func(p model.Port) bool {
-		return slices.Contains(n.orders.Spent, p.Token) || slices.Contains(used, p.Number)
+		return slices.Contains(spent, p.Token) || slices.Contains(used, p.Number)
 	})
 }
 
 // rankPorts lists the ports that the ranks of all jobs have on a node.
-func (j *jobStep) rankPorts(n *node) (ports []int) {
-	for _, job := range j.state.Jobs {
-		plan := j.plan(job.UID)
+func (u *usage) rankPorts(n *node) (ports []int) {
+	for _, job := range u.state.Jobs {
+		plan := u.planOf(job.UID)
 		if at, seated := plan.NodeRank(n.ID); seated {
 			ports = append(ports, plan.Seats[at].Ports...)
 		}
@@ -47,21 +59,23 @@ func (j *jobStep) rankPorts(n *node) (ports []int) {
 	return ports
 }
 
-// giveRanksPorts gives a port to each rank that has none, asking nodes to hold more where needed.
-func (j *jobStep) giveRanksPorts(seats []model.Seat) error {
-	var short []string
+// fillPorts gives a port to each of the seats' ranks that has none.
+//
+// An agent holds only as many ports as it is ordered to, and may drop any beyond that.
+// So the order must cover every rank's port, even where enough happen to be free.
+func (u *usage) fillPorts(seats []model.Seat) error {
+	short := portWait{}
 	for i, seat := range seats {
 		if len(seat.Ports) == seat.Ranks {
 			continue
 		}
-		n := j.byID[seat.Node]
+		n := u.node(seat.Node)
 		if seat.Ranks > mostRankPorts {
 			return fmt.Errorf("%s would have %d ranks, and the limit is %d where each needs a port", n.offer.Name, seat.Ranks, mostRankPorts)
 		}
-		free := j.freePorts(n)
-		n.orders.Extra = max(n.orders.Extra, len(j.rankPorts(n))+seat.Ranks)
-		if len(free) <= seat.Ranks { // one is kept for a master
-			short = append(short, n.offer.Name)
+		free, needed := u.freePorts(n), len(u.rankPorts(n))+seat.Ranks
+		if len(free) <= seat.Ranks || u.ordersOf(n).Extra < needed { // one is kept for a master
+			short[n.ID] = needed
 			continue
 		}
 		seats[i].Ports = nil
@@ -70,20 +84,22 @@ func (j *jobStep) giveRanksPorts(seats []model.Seat) error {
 		}
 	}
 	if len(short) > 0 {
-		return errors.New("a port for each rank is being reserved on " + hostlist.Brief(short) + ", inside any --port-range")
+		return short
 	}
 	return nil
 }
 
 // orderPorts tells nodes how many ports to hold for single ranks: none once no job could want them.
-func (s *step) orderPorts() {
-	for _, n := range s.nodes {
-		wanted := func(j *jobStep) bool { return j.selects(n.offer) || len(j.rankPorts(n)) > 0 }
-		if n.orders.Extra > 0 && !slices.ContainsFunc(s.wantingPorts, wanted) {
-			n.orders.Extra = 0
+func (d *draft) orderPorts() {
+	for _, n := range d.nodes {
+		orders := d.usage.ordersOf(n)
+		orders.Extra = max(orders.Extra, d.portsNeeded[n.ID])
+		wants := func(s *selection) bool { return s.selects(n.offer) || len(d.usage.rankPorts(n)) > 0 }
+		if orders.Extra > 0 && !slices.ContainsFunc(d.portUsers, wants) {
+			orders.Extra = 0
 		}
-		if n.orders.Extra != n.Orders.Extra {
-			s.Orders = append(s.Orders, model.OrdersChange{Node: n.ID, Orders: n.orders})
+		if orders.Extra != n.Orders.Extra {
+			d.Orders = append(d.Orders, model.OrdersChange{Node: n.ID, Orders: orders})
 		}
 	}
 }

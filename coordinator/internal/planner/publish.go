@@ -2,55 +2,54 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// publish makes seats the job's next generation. Its error says what it is waiting for.
-func (j *jobStep) publish(seats []model.Seat, why string) error {
+// publish completes seats and makes them the job's next generation.
+// With an error, which says what it is waiting for, it returns o as it was.
+func (j *job) publish(o outcome, kind device.Kind, seats []model.Seat, why string) (outcome, error) {
 	world := number(seats)
 	if world > api.MaxRanks {
-		return fmt.Errorf("its nodes add up to %d ranks, and the limit is %d: set procs_per_node", world, api.MaxRanks)
+		return o, fmt.Errorf("its nodes add up to %d ranks, and the limit is %d: set procs_per_node", world, api.MaxRanks)
 	}
-	if j.spec.Framework == api.Paddle {
-		if err := j.giveRanksPorts(seats); err != nil {
-			return err
+	if j.Spec.Framework == api.Paddle {
+		if err := j.usage.fillPorts(seats); err != nil {
+			return o, err
 		}
+	}
+	port, orders, err := j.usage.masterPort(j.node(seats[0].Node), append([]int{j.head.MasterPort}, seats[0].Ports...))
+	if err != nil {
+		return o, err
+	}
+	pinged := true
+	for i := range seats {
+		n := j.node(seats[i].Node)
+		seats[i].Visible, pinged = j.visible(&seats[i], n), pinged && j.pinged(n)
 	}
 	plan, err := model.NewPlan(seats)
 	if err != nil {
-		return err
-	}
-	master := j.byID[seats[0].Node]
-	port, err := j.spendPort(master, seats[0].Ports)
-	if err != nil {
-		return err
+		return o, err
 	}
 
-	h := &j.head
-	h.Pinged = true
-	for i, seat := range seats {
-		seats[i].Visible = j.visible(seat)
-		h.Pinged = h.Pinged && j.pinged(j.byID[seat.Node])
-	}
-	h.Commands, h.Streak.Began, h.RestartAt = commandsOf(j.state, seats), j.now.UTC(), time.Time{}
+	h := &o.head
 	h.Outline = model.Outline{
-		Generation: max(h.Generation, h.Floor) + 1, WorldSize: world, Nodes: len(seats), Kind: j.kind,
+		Generation: lastNumber(h) + 1, WorldSize: world, Nodes: len(seats), Kind: kind,
 		MasterAddr: j.state.Offers[seats[0].Offer].Address, MasterPort: port, Restarts: h.Failures,
 	}
-	h.State, h.Reason = api.Running, running(h)
-	h.Ended, h.RollCall, h.Cause, h.Absent, h.Arrived, h.Floor = false, 0, "", nil, "", 0
-	j.lastCall, j.graceUntil = time.Time{}, time.Time{}
-	j.change.Plan, j.change.Orders = plan, &model.OrdersChange{Node: master.ID, Orders: master.orders}
-	j.record(api.EventGeneration, hostlist.Brief(names(seats)), why+": "+h.Reason)
-
-	j.current = plan
-	j.claim(seats)
-	j.holdSpares()
-	return nil
+	h.State, h.Reason, h.Pinged, h.Streak.Began = api.Running, size(h), pinged, j.now.UTC()
+	h.Ended, h.RollCall, h.Cause, h.Absent, h.Arrived, h.Floor, h.RestartAt = false, 0, "", nil, "", 0, time.Time{}
+	if j.Launched {
+		h.Commands = commandsOf(j.state, seats)
+	}
+	h.Spares = j.spares(h, plan)
+	o.plan, o.orders, o.timers.lastCall, o.timers.graceUntil = plan, orders, time.Time{}, time.Time{}
+	return o.record(api.EventGeneration, hostlist.Brief(names(seats)), why+": "+h.Reason), nil
 }
 
 // number gives seats consecutive ranks, and returns how many that makes.
@@ -62,13 +61,26 @@ func number(seats []model.Seat) (world int) {
 	return world
 }
 
-// claim keeps seats' devices from whatever else this step plans.
-func (j *jobStep) claim(seats []model.Seat) {
-	if len(seats) > 0 && (len(j.state.Jobs) > 1 || j.spec.Spares > 0) {
-		j.allClaims().hold(&j.head, seats)
+// visible lists the devices that a launcher's workers see beside their own: all
+// that the user left in view and that can share their mask, unless they have
+// failed or another job holds them.
+func (j *job) visible(seat *model.Seat, n *node) (positions []int) {
+	if n.offer.Launcher == nil || len(seat.Devices) == 0 {
+		return nil
 	}
-}
-
-func running(h *model.Head) string {
-	return fmt.Sprintf("%s on %s", count(h.WorldSize, "rank"), count(h.Nodes, "node"))
+	offer := j.state.Offers[seat.Offer]
+	own := offer.Devices[seat.Devices[0]]
+	for position, d := range offer.Devices {
+		if d.Kind != own.Kind || d.Vendor != own.Vendor || d.Alone() || own.Alone() || slices.Contains(seat.Devices, position) {
+			continue
+		}
+		// A status speaks of the node's latest offer, which the seat's need not be.
+		if latest := j.relocate(seat.Offer, []int{position}, n)[0]; latest < 0 || n.Status.Condition(latest).Health == device.Failed {
+			continue
+		}
+		if claim := j.usage.rival(j.UID, n.ID, identityOf(offer, position)); claim == nil || claim.UID == j.UID {
+			positions = append(positions, position)
+		}
+	}
+	return positions
 }

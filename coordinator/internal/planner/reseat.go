@@ -3,85 +3,90 @@ package planner
 import (
 	"fmt"
 	"slices"
-	"time"
 
-	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/coordinator/internal/placement"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
-// reseat finds the next generation's seats and says how they came about, or
-// returns nil. Frail members go too if that can be done, as their generation is ending.
-func (j *jobStep) reseat(members []member, vacant []int, candidates []candidate) (seats []model.Seat, how string) {
-	choices := [][]int{vacant}
-	if all := seatsOf(members, frail); len(all) > len(vacant) {
-		// A frail member may be dead, if its workers had finished: that one cannot stay.
-		certain := slices.DeleteFunc(slices.Clone(all), func(i int) bool {
-			return members[i].tenure == frail && !j.finished(members[i].seat)
-		})
-		choices = [][]int{all, certain}
-	}
-	for _, leaving := range choices {
-		if seats, newcomers := j.replace(members, leaving, candidates); seats != nil {
-			if len(newcomers) == 0 {
-				return seats, ""
-			}
-			return seats, "ranks given to " + hostlist.Brief(newcomers)
-		}
-	}
-	if fewest, most := j.spec.Size(); fewest < most {
-		for _, leaving := range choices {
-			if seats := j.resize(members, leaving, j.newcomers(candidates)); seats != nil {
-				return seats, fmt.Sprintf("resized from %d to %s", len(members), count(len(seats), "node"))
-			}
-		}
-	}
-	return nil, ""
+// seating is a plan in the making: the seats so far, the node ranks among them
+// whose nodes must leave, and the nodes to choose from.
+type seating struct {
+	seats []model.Seat
+	gaps  []int
+	free  []candidate
 }
 
-// replace gives each leaving member's ranks, and no others, to a node that fits.
-func (j *jobStep) replace(members []member, leaving []int, candidates []candidate) (seats []model.Seat, newcomers []string) {
-	seats = j.carriedOver(members)
-	var empty []int
-	for _, i := range leaving {
-		if seat, ok := j.seatAgain(members[i], i); ok {
-			seats[i], newcomers = seat, append(newcomers, members[i].offer.Name)
-		} else {
-			empty = append(empty, i)
+// reseat finds the next generation's seats, and says how they came about.
+// It keeps the job's size if it can.
+func (j *job) reseat(o outcome) (seats []model.Seat, how string, err error) {
+	d := j.demand(&o.head, j.head.Kind, j.plan)
+	var tried []seating
+	for i, leaving := range o.members.departures() {
+		s := j.vacate(d, o.members, leaving)
+		switch seats, err = j.replace(d, slot{toReplace, i}, s); {
+		case searching(err), len(leaving) == 0:
+			return seats, "", err
+		case seats != nil:
+			return seats, "ranks given to " + hostlist.Brief(names(pick(seats, leaving))), nil
 		}
+		tried = append(tried, s)
 	}
-	if len(empty) == 0 {
-		return seats, newcomers
-	}
-
-	var open []candidate
-	var offered []model.Seat
-	for _, spare := range []bool{true, false} { // of two equally near nodes, a spare goes first
-		for _, c := range candidates {
-			if !c.barred && isSpare(j.head.Spares, c.ID) == spare {
-				open, offered = append(open, c), append(offered, model.Seat{Offer: c.Status.Offer, Ranks: c.ranks})
+	if fewest, most := j.Spec.Size(); fewest < most {
+		for i, s := range tried {
+			s.free = fit(s.free)
+			if seats, err = j.find(d, slot{toResize, i}, s); seats != nil || searching(err) {
+				return seats, fmt.Sprintf("resized from %d to %s", len(o.members), count(len(seats), "node")), err
 			}
 		}
 	}
-	fits := func(seat, candidate int) bool { return j.canHold(open[candidate], seat, seats[seat].Ranks) }
-	chosen, ok := placement.Replacements(j.places(seats), empty, j.places(offered), fits, j.wish())
-	if !ok {
-		return nil, nil
+
+	var refusal noSuccessor
+	last := tried[len(tried)-1]
+	for _, m := range pick(o.members, last.gaps) {
+		if !j.sameLife(m.seat, m.node) { // which alone would not keep it from its ranks
+			refusal.add(m.offer.Name, d.weigh(m.node, nil).unfit)
+		}
 	}
-	for k, i := range empty {
-		seats[i] = j.seat(open[chosen[k]], seats[i].Ranks)
-		newcomers = append(newcomers, open[chosen[k]].offer.Name)
+	refusal.addUnfit(last.free)
+	return nil, "", refusal
+}
+
+// departures lists the sets of node ranks to try to do without, the best first.
+//
+// The generation is ending anyway, so it is best to be rid of every member in doubt.
+// Failing that they stay, but for those whose workers have finished: such a member
+// may be dead, and was only spared so as not to end the generation.
+func (all members) departures() [][]int {
+	doubtful := all.nodeRanks(leavesAtEnd)
+	certain := slices.DeleteFunc(slices.Clone(doubtful), func(i int) bool { return all[i].fate == leavesAtEnd && !all[i].finished })
+	if len(certain) == len(doubtful) {
+		return [][]int{certain}
 	}
-	return seats, newcomers
+	return [][]int{doubtful, certain}
+}
+
+// vacate opens the seats of the leaving members, but for those that can be given their own ranks again.
+func (j *job) vacate(d *demand, all members, leaving []int) seating {
+	s, taken := seating{seats: j.carriedOver(all)}, takenDevices{}
+	for _, i := range leaving {
+		if seat, ok := d.seatAgain(all[i], i, taken); ok {
+			s.seats[i] = seat
+			taken.add(all[i].node, seat.Devices)
+		} else {
+			s.gaps = append(s.gaps, i)
+		}
+	}
+	if len(s.gaps) > 0 {
+		s.free = d.candidates(j.outsiders(j.nodes, j.plan), taken)
+	}
+	return s
 }
 
 // carriedOver copies the members' seats, each brought up to its node's latest offer where it can be.
-func (j *jobStep) carriedOver(members []member) []model.Seat {
-	seats := make([]model.Seat, len(members))
-	for i, m := range members {
-		seats[i] = m.seat
-		if positions, complete := j.relocate(m.seat, m.offer); complete {
+func (j *job) carriedOver(all members) []model.Seat {
+	seats := slices.Clone(j.plan.Seats)
+	for i, m := range all {
+		if positions := j.relocate(m.seat.Offer, m.seat.Devices, m.node); !slices.Contains(positions, -1) {
 			seats[i].Offer, seats[i].Devices = m.Status.Offer, positions
 		}
 	}
@@ -90,13 +95,12 @@ func (j *jobStep) carriedOver(members []member) []model.Seat {
 
 // seatAgain gives a node its own ranks back, after a reboot or with another of
 // its devices in place of a failed one. No node could be nearer.
-func (j *jobStep) seatAgain(m member, nodeRank int) (model.Seat, bool) {
-	c := j.weigh(m.node, nil)
-	if !j.canHold(c, nodeRank, m.seat.Ranks) {
+func (d *demand) seatAgain(m member, nodeRank int, taken takenDevices) (model.Seat, bool) {
+	c := d.weigh(m.node, taken)
+	if !d.option(c).canHold(nodeRank, m.seat.Ranks) {
 		return model.Seat{}, false
 	}
-	devices, _ := j.relocate(m.seat, m.offer)
-	devices = slices.Clone(devices)
+	devices := slices.Clone(d.relocate(m.seat.Offer, m.seat.Devices, m.node))
 	unused := slices.DeleteFunc(slices.Clone(c.usable), func(position int) bool { return slices.Contains(devices, position) })
 	for i, position := range devices {
 		if !slices.Contains(c.usable, position) {
@@ -104,91 +108,27 @@ func (j *jobStep) seatAgain(m member, nodeRank int) (model.Seat, bool) {
 		}
 	}
 	c.usable = devices
-	seat := j.seat(c, m.seat.Ranks)
-	j.claim([]model.Seat{seat})
-	return seat, true
+	return d.seat(c, m.seat.Ranks), true
 }
 
-// newcomers lists the seats that could be added to the job, nearest first.
-func (j *jobStep) newcomers(candidates []candidate) []model.Seat {
-	seats := j.naturalSeats(candidates)
-	if len(seats) < 2 {
-		return seats
+// replace gives each gap's ranks, and no others, to a node that fits. It returns nil if it cannot.
+func (j *job) replace(d *demand, at slot, s seating) ([]model.Seat, error) {
+	if len(s.gaps) == 0 {
+		return s.seats, nil
 	}
-	return pick(seats, placement.ByNearness(j.places(j.current.Seats), j.places(seats)))
-}
-
-// resize returns the largest job that can be made of the members that stay, in
-// their order, and the newcomers, or nil if none is large enough.
-func (j *jobStep) resize(members []member, leaving []int, newcomers []model.Seat) []model.Seat {
-	seats := j.carriedOver(members)
-	for _, i := range leaving {
-		var ok bool
-		if seats[i], ok = j.seatAgain(members[i], i); !ok && len(newcomers) > 0 {
-			seats[i], newcomers = newcomers[0], newcomers[1:]
+	var spares, others []candidate
+	for _, c := range s.free {
+		switch {
+		case d.option(c).room == 0:
+		case isSpare(j.head.Spares, c.ID):
+			spares = append(spares, c)
+		default:
+			others = append(others, c)
 		}
 	}
-	best := j.largestPrefix(append(withoutGaps(seats, 1), newcomers...))
-	// A gap moves all later ranks, which may break keep_within: try dropping whole blocks around the gaps.
-	for block := 2; len(j.spec.KeepWithin) > 0 && block < len(seats) && len(best) < len(seats)-block; block++ {
-		if len(seats)%block == 0 {
-			if other := j.largestPrefix(withoutGaps(seats, block)); len(other) > len(best) {
-				best = other
-			}
-		}
+	// Of two equally near nodes, the earlier is chosen.
+	if s.free = append(spares, others...); len(s.free) < len(s.gaps) {
+		return nil, nil
 	}
-	return best
-}
-
-// withoutGaps drops each block of seats that has an empty one.
-func withoutGaps(seats []model.Seat, block int) (kept []model.Seat) {
-	for chunk := range slices.Chunk(seats, block) {
-		if !slices.ContainsFunc(chunk, func(seat model.Seat) bool { return seat.Node == "" }) {
-			kept = append(kept, chunk...)
-		}
-	}
-	return kept
-}
-
-// largestPrefix returns the most of the first seats that the job's size and layout allow.
-func (j *jobStep) largestPrefix(seats []model.Seat) []model.Seat {
-	fewest, most := j.spec.Size()
-	seats = seats[:min(len(seats), most)]
-	places, world := j.places(seats), 0
-	for _, seat := range seats {
-		world += seat.Ranks
-	}
-	for size, tries := len(seats), 0; size >= fewest && tries < mostTries; size-- {
-		if world <= api.MaxRanks && j.spec.Fits(world) {
-			if tries++; placement.Check(places[:size], j.wish()) == nil {
-				return seats[:size]
-			}
-		}
-		world -= seats[size-1].Ranks
-	}
-	return nil
-}
-
-// grow adds newcomers to an elastic job in one batch, and reports whether it has.
-// It does not disturb a job that is finishing, or that has a member in any doubt.
-func (j *jobStep) grow(members []member) bool {
-	_, most := j.spec.Size()
-	unsettled := func(m member) bool { return m.standing != present || m.tenure != secure }
-	if len(members) >= most || len(j.run.Done) > 0 || slices.ContainsFunc(members, unsettled) {
-		return false
-	}
-	seats := j.resize(members, nil, j.newcomers(j.candidates(j.selected())))
-	if len(seats) <= len(members) {
-		j.lastCall = time.Time{}
-		return false
-	}
-	if j.awaitLastCall(len(seats)) {
-		j.head.Reason += "; about to grow by " + hostlist.Brief(names(seats[len(members):]))
-		return false
-	}
-	err := j.publish(seats, fmt.Sprintf("grown from %s", count(len(members), "node")))
-	if err != nil {
-		j.head.Reason += "; to grow, " + err.Error()
-	}
-	return err == nil
+	return j.find(d, at, s)
 }

@@ -6,102 +6,121 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/hostlist"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 const (
 	// rollCallLimit is how long a roll call waits for a member that is alive.
 	// It is three times what a launcher gives its workers to stop, by default.
 	rollCallLimit = 90 * time.Second
-	// rollCallHeadStart is how long members have to answer before gossip asks after them.
+	// rollCallHeadStart is how long members have to answer before they are pinged.
 	rollCallHeadStart = 20 * time.Millisecond
-	// restoreGap is how many generations are skipped when a restored backup may have lost some.
-	restoreGap = 1000
 )
 
-// openRollCall asks every member for its devices' health, so that one
-// generation can deal with all that a fault has taken. A roll call is named by
+// newFault returns the cause for a roll call, or "" if every fault has had one.
+func (j *job) newFault(all members) string {
+	if j.mayBeOutdated(all) {
+		return restored
+	}
+	return all.troubles(slices.DeleteFunc(all.nodeRanks(faulted), func(i int) bool {
+		_, known := slices.BinarySearch(j.head.Absent, i)
+		return known
+	}))
+}
+
+// openRollCall asks every member for its devices' health. A roll call is named by
 // the store's revision, which no earlier one can have had.
-func (j *jobStep) openRollCall(cause string) {
-	j.head.RollCall, j.head.Cause, j.head.Reason = j.state.Revision, cause, cause+"; calling the roll"
-	j.rollCall, j.calledAt = j.head.RollCall, j.now
-	if j.head.Ended && j.head.State == api.Running {
-		j.head.State = api.Waiting
+func (j *job) openRollCall(o outcome, cause string) outcome {
+	o.head.RollCall, o.head.Cause, o.head.Reason = j.state.Revision, cause, cause+"; calling the roll"
+	o.timers.rollCall, o.timers.calledAt = o.head.RollCall, j.now
+	if o.head.Ended && o.head.State == api.Running {
+		o.head.State = api.Waiting
 	}
-	j.record(api.EventRollCall, "", cause)
+	return o.record(api.EventRollCall, "", cause)
 }
 
-// awaitRollCall reports whether the open roll call still lacks someone, and then says whom.
-func (j *jobStep) awaitRollCall(members []member) bool {
-	if j.rollCall != j.head.RollCall {
-		j.rollCall, j.calledAt = j.head.RollCall, j.now
-	}
-	var awaited []string
-	for _, m := range members {
-		if j.accountedFor(m) {
-			continue
-		}
-		awaited = append(awaited, m.offer.Name)
-		if !j.until(j.calledAt.Add(rollCallHeadStart)) {
-			j.ask(m.node)
+// awaited lists the members that the open roll call still lacks.
+func (j *job) awaited(o outcome) nodeWait {
+	wait := nodeWait{what: j.head.Cause + "; the roll call is waiting for", ping: j.now.Sub(o.timers.calledAt) >= rollCallHeadStart}
+	for _, m := range o.members {
+		if !j.accountedFor(m, o.timers.calledAt) {
+			wait.nodes = append(wait.nodes, m.node)
 		}
 	}
-	if len(awaited) > 0 {
-		j.head.Reason = fmt.Sprintf("%s; the roll call is waiting for %s", j.head.Cause, hostlist.Brief(awaited))
-	}
-	return len(awaited) > 0
+	return wait
 }
 
-func (j *jobStep) accountedFor(m member) bool {
+// accountedFor reports whether a roll call knows how a member is, or can expect to learn no more.
+func (j *job) accountedFor(m member, calledAt time.Time) bool {
 	switch {
-	case m.lost(), m.drained && m.standing != present:
+	case m.standing == gone, m.silence == givenUp, m.drained && m.standing != present:
 		return true
-	case m.standing == asking, m.standing == silent, m.standing == restarting, m.standing == doubted:
+	case !m.standing.answering(), m.standing == restarting:
 		return false
 	case j.answered(m):
-		return m.Alive || m.seenSince(j.calledAt)
-	case m.standing == detached && !j.unconfirmed() && m.seenSince(j.calledAt):
-		return true
+		return m.Alive || m.seenSince(calledAt)
+	case m.standing == detached && !j.fromBackup() && m.seenSince(calledAt):
+		return true // it is alive, and cannot hear the question
 	}
-	return !j.until(j.calledAt.Add(rollCallLimit))
+	return j.now.Sub(calledAt) >= rollCallLimit
 }
 
-func (j *jobStep) answered(m member) bool { return m.Status.Answers[j.job.UID] == j.head.RollCall }
+func (j *job) answered(m member) bool { return m.Status.Answers[j.UID] == j.head.RollCall }
 
-// unconfirmed reports whether the head comes from a restored backup, and may be out of date.
-func (j *jobStep) unconfirmed() bool { return j.head.Cluster != j.state.Cluster }
-
-// latestSeen is the highest generation of the job that any member has had.
-func (j *jobStep) latestSeen(members []member) int64 {
-	latest := max(j.head.Generation, j.head.Floor)
-	for _, m := range members {
-		latest = max(latest, m.Status.Ahead[j.job.UID])
+// closeRollCall counts a worker's failure against the job, unless a node's fault explains it.
+// A generation may have several roll calls. Failures runs ahead of the generation's
+// own Restarts once one of them has counted it.
+func (j *job) closeRollCall(o outcome) outcome {
+	o = j.confirm(o)
+	h := &o.head
+	h.RollCall, h.Absent, h.Failure = 0, o.members.nodeRanks(faulted), j.failure()
+	if !j.workerFailed(h) || len(h.Absent) > 0 || h.Failures > h.Restarts {
+		return o
 	}
-	return latest
+	if j.outOfRestarts() {
+		return o.finish(api.Failed, j.lastFailure(h))
+	}
+	h.Failures++
+	if h.Streak = afterCrash(h.Streak); delay(h.Streak) > 0 {
+		h.RestartAt = j.now.UTC().Add(delay(h.Streak))
+		return o.record(api.EventJob, "", describeDelay(h.Streak))
+	}
+	return o
 }
 
-// confirm settles, at the end of a roll call, whether a restored head is the
-// latest. Unless every member vouches for it, its generation is ended and the
-// next is numbered beyond any that can have been lost.
-func (j *jobStep) confirm(members []member) {
-	latest := j.latestSeen(members)
-	doubtful := latest > max(j.head.Generation, j.head.Floor)
-	for _, m := range members {
-		vouches := j.answered(m) && m.tenure != faulted && !slices.Contains(m.Status.Ended, j.job.UID)
-		doubtful = doubtful || j.unconfirmed() && !vouches
+// failure returns the worker's failure that has ended the generation, or else the job's last.
+// The store keeps the earliest error that has been reported, and a node delivers its
+// reports before it answers a roll call. So this is final only when that closes.
+func (j *job) failure() *api.Failure {
+	if !j.workerFailed(&j.head) {
+		return j.head.Failure
 	}
-	if doubtful {
-		j.head.Ended, j.head.Floor = true, latest+restoreGap
-	}
-	j.head.Cluster = j.state.Cluster
+	failure := *j.run.Stop.Failure
+	failure.Node = model.NodeName(j.plan.Seats[j.plan.Holder(failure.Rank)].Node)
+	return &failure
 }
 
-// markUndecided keeps a silent member from going on record as lost before the
-// others have answered: what gossip last heard of them may be older than a partition.
-func (j *jobStep) markUndecided() {
-	if j.current != nil && (j.postponed || j.head.RollCall != 0) {
-		for _, seat := range j.current.Seats {
-			j.byID[seat.Node].undecided = true
-		}
+func (j *job) workerFailed(h *model.Head) bool {
+	return j.run.Stop != nil && j.run.Stop.Failure != nil && !endedByRestore(h)
+}
+
+func (j *job) outOfRestarts() bool {
+	return j.Spec.MaxRestarts != nil && j.head.Restarts >= *j.Spec.MaxRestarts
+}
+
+func (j *job) lastFailure(h *model.Head) string {
+	return fmt.Sprintf("%s, and no restart is left (max_restarts is %d)", j.endCause(h), *j.Spec.MaxRestarts)
+}
+
+// endCause says why a head's generation has ended, or is "" if it has not.
+func (j *job) endCause(h *model.Head) string {
+	switch {
+	case !h.Ended:
+		return ""
+	case endedByRestore(h):
+		return restored
+	case j.workerFailed(h):
+		return h.Failure.String()
 	}
+	return "a restart was asked for"
 }

@@ -19,41 +19,40 @@ func smallTerms(spec *api.JobSpec) *model.Terms {
 	return terms
 }
 
-// deliver writes the share of each seat that lags behind a head, and reports whether any did.
-func (s *step) deliver(head *model.Head, plan *model.Plan, terms *model.Terms) bool {
+// laggingShares returns the share of each seat whose node has yet to be told what a head says.
+func (c *cluster) laggingShares(head *model.Head, plan *model.Plan, terms *model.Terms) (changes []model.ShareChange) {
 	if plan == nil {
-		return false
+		return nil
 	}
-	before := len(s.Shares)
 	for i, seat := range plan.Seats {
-		held := s.state.Nodes[seat.Node].Shares[head.UID]
+		held := c.state.Nodes[seat.Node].Shares[head.UID]
 		if held != nil && held.Generation == head.Generation && held.Ended == head.Ended &&
 			(held.RollCall == head.RollCall || head.RollCall == 0) {
 			continue
 		}
-		s.Shares = append(s.Shares, model.ShareChange{Node: seat.Node, UID: head.UID, Share: &model.Share{
-			Job: head.Job, UID: head.UID, Outline: head.Outline, NodeRank: i, Seat: seat, Pool: s.state.PoolOf(plan, i),
+		changes = append(slices.Grow(changes, len(plan.Seats)-i), model.ShareChange{Node: seat.Node, UID: head.UID, Share: &model.Share{
+			Job: head.Job, UID: head.UID, Outline: head.Outline, NodeRank: i, Seat: seat, Pool: c.state.PoolOf(plan, i),
 			Terms: terms, Ended: head.Ended, RollCall: head.RollCall,
 		}})
 	}
-	return len(s.Shares) > before
+	return changes
 }
 
 // releaseShares tells each node of the jobs that it is no longer in.
-func (s *step) releaseShares() {
+func (d *draft) releaseShares() {
 	generations := map[string]int64{}
-	for _, head := range s.state.Heads {
+	for _, head := range d.state.Heads {
 		generations[head.UID] = head.Generation
 	}
-	for _, change := range s.Jobs {
+	for _, change := range d.Jobs {
 		if change.Head != nil {
 			generations[change.Head.UID] = change.Head.Generation
 		}
 	}
-	for _, n := range s.nodes {
+	for _, n := range d.nodes {
 		var out []string
 		for uid := range n.Shares {
-			if _, seated := s.plan(uid).NodeRank(n.ID); !seated {
+			if _, seated := d.usage.planOf(uid).NodeRank(n.ID); !seated {
 				out = append(out, uid)
 			}
 		}
@@ -70,7 +69,7 @@ func (s *step) releaseShares() {
 				share.Generation = max(share.Generation, generations[uid])
 				change.Share = &share
 			}
-			s.Shares = append(s.Shares, change)
+			d.Shares = append(d.Shares, change)
 		}
 	}
 }

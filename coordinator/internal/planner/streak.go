@@ -47,6 +47,10 @@ func describeDelay(s model.Streak) string {
 	return fmt.Sprintf("%d generations in a row have failed within a minute, so the next is put off for %v", s.Crashes, delay(s))
 }
 
+func describeRelapses(s model.Streak) string {
+	return fmt.Sprintf("the same ranks have lost their node %d times with no generation lasting a minute, so their workers may be what takes it down", s.Relapses+1)
+}
+
 // afterLoss counts a generation that has lost the nodes with some node ranks.
 //
 // Only the loss of ranks that were lost before counts against the job. That is

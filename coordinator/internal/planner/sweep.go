@@ -2,10 +2,10 @@ package planner
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
@@ -18,63 +18,52 @@ const (
 	finishedKept = 200
 )
 
-// sweep removes what nothing needs any more.
-func (s *step) sweep() {
-	if s.until(s.swept.Add(sweepInterval)) || !s.Empty() {
-		return
-	}
-	s.swept = s.now
-	s.until(s.now.Add(sweepInterval))
-
-	live, seated, used := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	var finished []*model.Job
-	for _, job := range oldestFirst(s.state.Jobs) {
-		if head := s.state.Heads[job.Spec.Name]; head != nil && head.UID == job.UID && head.State.Over() {
-			finished = append(finished, job)
-		} else {
-			live[job.UID] = true
-		}
-	}
+// sweep removes what nothing needs any more. The store must be up to date with the step.
+func (d *draft) sweep() {
+	finished := slices.DeleteFunc(oldestFirst(d.state.Jobs), func(job *model.Job) bool { return live(d.state, job.Spec.Name, job.UID) })
 	slices.SortStableFunc(finished, func(a, b *model.Job) int {
-		return cmp.Compare(s.state.Heads[a.Spec.Name].Revision, s.state.Heads[b.Spec.Name].Revision)
+		return cmp.Compare(d.state.Heads[a.Spec.Name].Revision, d.state.Heads[b.Spec.Name].Revision)
 	})
-	s.Expired = finished[:max(len(finished)-finishedKept, 0)]
-	s.OldEvents = s.state.OldEvents()
-	maps.DeleteFunc(s.jobs, func(uid string, _ *jobMemory) bool { return !live[uid] })
+	d.Expired = finished[:max(len(finished)-finishedKept, 0)]
+	d.OldEvents = d.state.OldEvents()
 
-	for _, head := range s.state.Heads {
-		seats := head.Spares
-		if plan := s.state.Plan(head.UID); plan != nil {
-			seats = slices.Concat(seats, plan.Seats)
-		}
-		for _, seat := range seats {
+	seated, used := map[string]bool{}, map[string]bool{}
+	for _, head := range d.state.Heads {
+		for _, seat := range heldSeats(head, d.state.Plan(head.UID)) {
 			seated[seat.Node], used[seat.Offer] = true, true
 		}
 	}
-	for _, n := range s.nodes {
+	for _, n := range d.nodes {
 		used[n.Status.Offer] = true
 		for _, share := range n.Shares {
 			used[share.Seat.Offer] = true
 		}
-		if !n.Alive && !seated[n.ID] && s.forgettable(n, live) {
-			s.Forget = append(s.Forget, model.Removal{Node: n.ID, StatusRevision: n.StatusRevision})
+		if !n.Alive && !seated[n.ID] && d.forgettable(n) {
+			d.Forget = append(d.Forget, model.Removal{Node: n.ID, StatusRevision: n.StatusRevision})
 		}
 	}
-	for hash, offer := range s.state.Offers {
+	for hash, offer := range d.state.Offers {
 		if used[hash] {
 			continue
 		}
 		removal := model.Removal{Node: offer.NodeID(), Offer: hash}
-		if n := s.state.Nodes[removal.Node]; n != nil {
+		if n := d.state.Nodes[removal.Node]; n != nil {
 			removal.StatusRevision = n.StatusRevision
 		}
-		s.Offers = append(s.Offers, removal)
+		d.Offers = append(d.Offers, removal)
 	}
 }
 
-func (s *step) forgettable(n *node, liveJobs map[string]bool) bool {
-	if launcher := n.offer.Launcher; launcher != nil {
-		return n.standing == gone && len(n.Shares) == 0 || n.lost() && !liveJobs[launcher.UID]
+func (c *cluster) forgettable(n *node) bool {
+	lost := n.standing.away() && n.Verdict.State == api.Lost
+	if l := n.offer.Launcher; l != nil {
+		return n.standing == gone && len(n.Shares) == 0 || lost && !live(c.state, l.Job, l.UID)
 	}
-	return n.lost() && !n.drained && s.now.Sub(n.Verdict.LastLoss) > forgetAfter
+	return lost && !n.drained && c.now.Sub(n.Verdict.LastLoss) > forgetAfter
+}
+
+// live reports whether the job with a name and a uid exists and is not over.
+func live(state *model.State, name, uid string) bool {
+	job, head := state.Jobs[name], state.Heads[name]
+	return job != nil && job.UID == uid && (head == nil || head.UID != uid || !head.State.Over())
 }

@@ -21,16 +21,22 @@ const (
 
 // recordVerdicts stores what has changed in the judgement of each node, so that
 // every coordinator can show it and the next leader can go on from it.
-func (s *step) recordVerdicts() {
+func (d *draft) recordVerdicts() {
 	var messages []string
 	names := map[string][]string{}
-	cutOff := s.cutOffFromMost()
-	for _, n := range s.nodes {
-		verdict := s.verdict(n, cutOff)
+	cutOff := d.cutOffFromMost()
+	for _, n := range d.nodes {
+		verdict := d.verdict(n, d.silences[n.ID], cutOff)
+		if !verdict.LastLoss.IsZero() {
+			d.wakeAt(verdict.HeldUntil, verdict.LastLoss.Add(calm))
+		}
+		if !n.sighting.Worked && n.sighting.Reach != Unasked {
+			d.wakeAt(n.sighting.Since.Add(d.FailureTimeout))
+		}
 		if verdict == n.Verdict {
 			continue
 		}
-		s.Verdicts = append(s.Verdicts, model.VerdictChange{Node: n.ID, Verdict: verdict})
+		d.Verdicts = append(d.Verdicts, model.VerdictChange{Node: n.ID, Verdict: verdict})
 		for _, message := range news(n.Verdict, verdict) {
 			if names[message] == nil {
 				messages = append(messages, message)
@@ -40,14 +46,14 @@ func (s *step) recordVerdicts() {
 	}
 	const mostEvents = 50 // one step must not wipe out the history
 	for _, message := range messages[:min(len(messages), mostEvents)] {
-		s.Events = append(s.Events, s.stamp(api.Event{Type: api.EventNode, Nodes: hostlist.Brief(names[message]), Message: message}))
+		d.Events = append(d.Events, d.stamp(api.Event{Type: api.EventNode, Nodes: hostlist.Brief(names[message]), Message: message}))
 	}
 }
 
 // cutOffFromMost reports whether fewer than half of the nodes that were not lost already answer.
-func (s *step) cutOffFromMost() bool {
+func (c *cluster) cutOffFromMost() bool {
 	balance := 0
-	for _, n := range s.nodes {
+	for _, n := range c.nodes {
 		if n.standing.answering() {
 			balance++
 		} else if n.Verdict.State != api.Lost {
@@ -57,38 +63,39 @@ func (s *step) cutOffFromMost() bool {
 	return balance < 0
 }
 
-func (s *step) verdict(n *node, cutOff bool) model.Verdict {
+// verdict judges a node by its standing and, if it is silent, by what its jobs make of that.
+func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	v := forgiven(n)
-	v.Drained, v.Faults = n.drained, faults(n)
+	v.Drained, v.Faults, v.HeldUntil = n.drained, faults(n), c.heldUntil(n)
 	switch {
-	case n.standing == asking, n.standing == silent && n.lost() && n.undecided:
-		// Nothing is known yet that is worth a write.
-	case n.lost():
-		v.State, v.Reason = api.Lost, n.reason
-	case n.standing == silent && n.awaited:
-		v.State, v.Reason = api.Detached, "it is out of contact, and its job is finishing and waits for word of its workers"
-	case n.standing == silent:
+	case n.standing == asking, inJobs == undecided, n.standing == silent && v.State == api.Lost:
+		// Nothing new is known.
+	case inJobs == kept:
 		v.State, v.Reason = api.Detached, "it is out of contact with much of its job, so the coordinator may be the one cut off"
+	case inJobs == finishing:
+		v.State, v.Reason = api.Detached, "it is out of contact, and its job is finishing and waits for word of its workers"
+	case n.standing.away():
+		v.State, v.Reason = api.Lost, n.evidence
 	case n.standing == detached, n.standing == restarting:
-		v.State, v.Reason = api.Detached, n.reason
+		v.State, v.Reason = api.Detached, n.evidence
 	case n.standing == suspect:
-		v.State, v.Reason = api.Suspect, n.reason
+		v.State, v.Reason = api.Suspect, n.evidence
 	default:
 		v.State, v.Reason = "", ""
 	}
 	if seen := n.sighting; seen.Worked {
 		v.LeaseOnly = false
-	} else if n.Alive && seen.Reach != Unasked && !s.until(seen.Since.Add(s.FailureTimeout)) {
+	} else if n.Alive && seen.Reach != Unasked && c.now.Sub(seen.Since) >= c.FailureTimeout {
 		v.LeaseOnly = true
 	}
 
-	v.HeldUntil = s.heldUntil(n)
 	switch {
 	case v.State == api.Lost && n.Verdict.State != api.Lost && !n.Status.Left:
-		if v.LastLoss = s.now.UTC(); !cutOff || n.condemned || n.standing == gone {
+		// Mere silence is not held against a node while the coordinator hears few others.
+		if v.LastLoss = c.now.UTC(); !cutOff || inJobs == givenUp || n.standing == gone {
 			v.Losses++
 		}
-	case v.State == "" && !v.LastLoss.IsZero() && !s.until(v.LastLoss.Add(calm)):
+	case v.State == "" && !v.LastLoss.IsZero() && c.now.Sub(v.LastLoss) >= calm:
 		v.Losses, v.LastLoss = 0, time.Time{}
 	}
 	return v
@@ -105,28 +112,26 @@ func forgiven(n *node) model.Verdict {
 
 // heldUntil returns when a flapping node may have ranks again, or zero if it may now.
 // One loss is free; each further one doubles the wait that follows the node's return.
-func (s *step) heldUntil(n *node) time.Time {
+func (c *cluster) heldUntil(n *node) time.Time {
 	v := forgiven(n)
-	if v.State == api.Lost && v.Losses > 1 && n.standing != silent && n.standing != gone {
-		v.HeldUntil = s.now.UTC().Add(min(s.FailureTimeout<<min(v.Losses-1, 16), longestHold))
+	if v.State == api.Lost && v.Losses > 1 && !n.standing.away() {
+		v.HeldUntil = c.now.UTC().Add(min(c.FailureTimeout<<min(v.Losses-1, 16), longestHold))
 	}
-	if !s.until(v.HeldUntil) {
-		return time.Time{}
-	}
-	return v.HeldUntil
+	return c.sooner(time.Time{}, v.HeldUntil)
 }
 
 func faults(n *node) string {
 	var failed []string
 	for _, c := range n.Status.Conditions {
 		if c.Health == device.Failed {
-			failed = append(failed, describeFault(n.offer.Devices[c.Device], c))
+			failed = append(failed, describeFault(n.offer, c))
 		}
 	}
 	return strings.Join(failed, "; ")
 }
 
-func describeFault(d device.Info, c model.Condition) string {
+func describeFault(offer *model.Offer, c model.Condition) string {
+	d := offer.Devices[c.Device]
 	return fmt.Sprintf("%s %d has failed (%s)", d.Kind, d.Index, c.Reason)
 }
 

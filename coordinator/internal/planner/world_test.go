@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"testing"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -14,15 +15,9 @@ import (
 
 const timeout = 5 * time.Second
 
-// failer is what *testing.T and *rapid.T have in common.
-type failer interface {
-	Helper()
-	Fatalf(format string, args ...any)
-}
-
 // world is a store, a leader and machines with well-behaved agents, on a clock of its own.
 type world struct {
-	t        failer
+	t        testing.TB
 	now      time.Time
 	state    *model.State
 	planner  *Planner
@@ -31,8 +26,10 @@ type world struct {
 	// sightings are gossip's, which looks at each machine once in a sweep unless it is asked to.
 	sightings map[string]Sighting
 	sweep     time.Duration
-	// written sees each change of a job as it is written.
-	written func(model.JobChange)
+	// searches counts those that the planner has asked for. slow holds those of the job slowJob, which are not run.
+	searches int
+	slowJob  string
+	slow     []*Search
 	// bugs collects the planner's own failures, in a test that expects some.
 	bugs *[]Bug
 }
@@ -51,10 +48,10 @@ type machine struct {
 	seen    map[string]int64
 }
 
-func newWorld(t failer) *world {
+func newWorld(t testing.TB) *world {
 	w := &world{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), state: model.NewState(), machines: map[string]*machine{}}
 	w.state.Revision, w.sightings = 1, map[string]Sighting{}
-	w.planner = New(Config{FailureTimeout: timeout}, w.now.Add(-time.Hour))
+	w.planner = New(Config{FailureTimeout: timeout, DeferSearches: true}, w.now.Add(-time.Hour))
 	return w
 }
 
@@ -167,7 +164,14 @@ func (w *world) settle() {
 		} else if len(decision.Bugs) > 0 {
 			w.t.Fatalf("the planner has failed: %+v", decision.Bugs)
 		}
-		if !w.ask(decision.Ask) && decision.Empty() {
+		for _, search := range decision.Searches {
+			if w.searches++; search.spec.Name == w.slowJob {
+				w.slow = append(w.slow, search)
+			} else {
+				search.Run()
+			}
+		}
+		if !w.ask(decision.Ask) && decision.Empty() && len(decision.Searches) == 0 {
 			return
 		}
 		w.apply(decision.Changes)
@@ -246,9 +250,6 @@ func (w *world) report(m *machine, node *model.Node) {
 // apply does what etcdstore's Commit and Mirror do between them.
 func (w *world) apply(c model.Changes) {
 	for _, change := range c.Jobs {
-		if w.written != nil {
-			w.written(change)
-		}
 		w.applyJob(change)
 	}
 	for _, change := range c.Shares {

@@ -19,7 +19,7 @@ func fourAndTwoFree(t *testing.T) *world {
 	return w
 }
 
-func TestALossTakesTwoWitnesses(t *testing.T) {
+func TestALossTakesBothLeaseAndGossip(t *testing.T) {
 	w := fourAndTwoFree(t)
 	w.reach(w.machines["a"], false, Answers)
 	w.reach(w.machines["b"], true, Silent)
@@ -151,6 +151,17 @@ func TestAFailedDeviceIsSwappedForAnotherOnItsNode(t *testing.T) {
 	}
 }
 
+func TestASwappedInDeviceGoesToNoOtherAgentOnItsMachine(t *testing.T) {
+	w := newWorld(t)
+	a := w.add("a", 2)
+	w.add("b", 1)
+	w.submit("{name: j, nodes: 2, procs_per_node: 1}")
+	w.settle()
+	w.add("twin", 0, func(o *model.Offer) { o.Devices = a.offer.Devices })
+	a.conditions[0], w.state.Nodes["b"].Drained = device.Failed, true
+	w.expectReason("j", "twin has 0 of 1 usable devices (0 held by job j; 1 also offered by a)")
+}
+
 func TestAProbeThatFailsAfterARestartStopsNoWorker(t *testing.T) {
 	w := fourAndTwoFree(t)
 	w.machines["a"].offer.Devices = nil
@@ -231,7 +242,7 @@ func TestSparesAreHeldButNeverWaitedFor(t *testing.T) {
 func TestAFlappingNodeIsHeldOutForLongerEachTime(t *testing.T) {
 	w := newWorld(t)
 	w.add("a", 1)
-	w.add("witness", 0)
+	w.add("other", 0)
 	w.settle()
 	for _, want := range []time.Duration{0, 2 * timeout, 4 * timeout, 8 * timeout} {
 		w.kill("a")

@@ -1,0 +1,98 @@
+package planner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
+)
+
+// mostPrograms bounds a head. A job whose members run more takes any launcher.
+const mostPrograms = 16
+
+// firstCommand returns the command of a forming job's earliest live launcher.
+// One that is on record stays while a live launcher has it, since a launcher
+// that has to register again would otherwise lose its job to a later one.
+func firstCommand(nodes []*node, recorded []api.Command) []api.Command {
+	var first *node
+	for _, n := range nodes {
+		switch l := n.offer.Launcher; {
+		case l == nil || l.Command.Digest == "" || n.standing.away():
+		case slices.Contains(recorded, l.Command):
+			return recorded
+		case first == nil || n.Registration < first.Registration:
+			first = n
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return []api.Command{first.offer.Launcher.Command}
+}
+
+// commandsOf returns one command for each program that the seats' launchers run.
+func commandsOf(state *model.State, seats []model.Seat) (commands []api.Command) {
+	for _, seat := range seats {
+		l := state.Offers[seat.Offer].Launcher
+		if l == nil || l.Command.Digest == "" {
+			continue
+		}
+		switch at := slices.IndexFunc(commands, func(c api.Command) bool { return c.Program == l.Command.Program }); {
+		case at >= 0:
+			commands[at].Varies = commands[at].Varies || commands[at].Digest != l.Command.Digest
+		case len(commands) == mostPrograms:
+			return nil
+		default:
+			commands = append(commands, l.Command)
+		}
+	}
+	return commands
+}
+
+// desertedAfter is how long all of a job's launchers must be silent before it gives way to another.
+const desertedAfter = 10 * time.Minute
+
+// watchLaunchers fails a launchers' job that has none left, since nobody else will end it.
+//
+// Their silence may be the coordinator's own trouble, which must stop no worker. So it
+// ends a job that has formed only if one of its machines answers without them, or after a week.
+func (j *job) watchLaunchers(o outcome) outcome {
+	if !j.Launched {
+		return o
+	}
+	launchers, dead := 0, 0
+	for _, n := range j.nodes {
+		if !j.selects(n.offer) {
+			continue
+		}
+		if launchers++; !n.standing.away() {
+			o.timers.desertedSince, o.head.Deserted = time.Time{}, false
+			return o
+		}
+		// A spare has no worker to harm, so any refusal will do.
+		if _, seated := j.plan.NodeRank(n.ID); n.standing == gone || j.plan != nil && !seated && n.sighting.Reach == Refuses {
+			dead++
+		}
+	}
+	o.timers.desertedSince = cmp.Or(o.timers.desertedSince, j.now)
+	silentFor := j.now.Sub(o.timers.desertedSince)
+	o.head.Deserted = silentFor >= desertedAfter
+	if dead > 0 && dead == launchers || o.head.Deserted && (j.plan == nil || silentFor >= forgetAfter || j.machineAnswers()) {
+		return o.finish(api.Failed, "all of its launchers are gone")
+	}
+	return o
+}
+
+// machineAnswers reports whether another agent on one of the job's machines is in touch.
+func (j *job) machineAnswers() bool {
+	for _, n := range j.nodes {
+		for position := range n.offer.Devices {
+			if claim := j.usage.claim(identityOf(n.offer, position)); n.standing == present && claim != nil && claim.UID == j.UID {
+				return true
+			}
+		}
+	}
+	return false
+}
