@@ -36,11 +36,16 @@ func Run(ctx context.Context, cfg Config) error {
 		return err
 	}
 	defer lock.Close()
+	prober, err := probe.New(s.probeOptions())
+	if err != nil {
+		return invalid(err)
+	}
+	defer prober.Close()
 	listener, err := net.Listen("tcp", s.Listen)
 	if err != nil {
 		return fmt.Errorf("listening for workers (choose another place with --listen): %w", err)
 	}
-	a, err := s.newAgent(ctx, listener, nil, "")
+	a, err := s.newAgent(ctx, listener, nil, NodeConfig{Dir: s.DataDir, Prober: prober})
 	if err != nil {
 		return err
 	}
@@ -90,13 +95,12 @@ func (s *settings) lockDataDir() (lock *flock.Flock, err error) {
 type agent struct {
 	*settings
 	node     *Node
-	prober   *probe.Prober
 	listener net.Listener
 	offer    model.Offer
 }
 
-// newAgent takes over listener, and closes it if it fails.
-func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher *model.Launcher, storeID string) (_ *agent, err error) {
+// newAgent completes node. It takes over listener, and closes it if it fails.
+func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher *model.Launcher, node NodeConfig) (_ *agent, err error) {
 	defer func() {
 		if err != nil {
 			_ = listener.Close()
@@ -106,21 +110,12 @@ func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher
 		Name: s.Name, BootID: probe.BootID(), Launcher: launcher, Version: install.Version(), AgentURL: localURL(listener, s.secret),
 		Prefer: s.Prefer, Labels: s.Labels, Topology: s.Topology, NVLink: s.NVLinkDomain,
 	}}
-	a.prober, err = probe.New(probe.Options{
-		Device: s.selector, Prefer: s.Prefer, AllowBusy: s.AllowBusy, Simulate: s.Simulate, Name: s.Name, Logger: s.Logger,
-	})
-	if err != nil {
-		return nil, invalid(err)
-	}
-	a.node, err = NewNode(ctx, NodeConfig{
-		Dir: s.DataDir, BootID: a.offer.BootID, StoreID: storeID,
-		Coordinator: s.coordinator, Open: s.openStore, Prober: a.prober, Hold: s.holdPort, Logger: s.Logger,
-	})
+	node.BootID, node.Coordinator, node.Open, node.Hold, node.Logger = a.offer.BootID, s.coordinator, s.openStore, s.holdPort, s.Logger
+	a.node, err = NewNode(ctx, node)
 	return a, err
 }
 
 func (a *agent) run(ctx context.Context) error {
-	defer a.prober.Close()
 	defer a.coordinator.Close()
 	group, ctx := errgroup.WithContext(ctx)
 	routes := a.routes()

@@ -13,13 +13,13 @@ type duties struct {
 
 func (d duties) any() bool { return d.called || len(d.released) > 0 || d.clear != 0 }
 
-// duties reads the inbox. A launcher answers for a generation that has ended only
-// once its workers are gone, so that none is left when the next begins. n.mu must be held.
+// duties reads the inbox. A node answers for a generation that has ended, and lets go of
+// its devices, only once its workers are gone and their errors are on record. n.mu must be held.
 func (n *Node) duties() duties {
 	d := duties{clear: n.inbox.Clear}
 	for uid, share := range n.inbox.Shares {
 		switch {
-		case n.working && (share.Ended || share.Released):
+		case (share.Ended || share.Released) && n.working(uid):
 		case share.Released:
 			d.released = append(d.released, share)
 		case share.RollCall != 0:

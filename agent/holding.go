@@ -25,10 +25,11 @@ type holding struct {
 	// Workers maps the ids that have asked for local ranks in this generation to those
 	// ranks. It does not carry over: in the next, the store may give a rank to a new id.
 	Workers map[string]int `json:"workers,omitempty"`
+	// Done lists the node's ranks that have exited with status 0 in this generation.
+	Done []int `json:"done,omitempty"`
 
 	part       *workerenv.Part
 	generation *workerapi.Generation
-	taken      []api.Assignment // by a launcher, which asks again and again
 }
 
 // prepare makes a holding ready to answer from. all is the groups of the job's previous generation, or nil.

@@ -92,21 +92,6 @@ func TestTheRollHearsOfAnEndThatARestoreHasUndone(t *testing.T) {
 	}
 }
 
-func TestALauncherAnswersTheRollOnceItsWorkersAreGone(t *testing.T) {
-	n, _ := start(t, "", "boot")
-	deliver(t, n, 1, func(s *model.Share) { s.RollCall = 7 })
-	if assignments, _ := n.Take("u"); len(assignments) != 2 || n.duties().answers["u"] != 7 {
-		t.Fatalf("it runs %v and answers %v", assignments, n.duties().answers)
-	}
-	deliver(t, n, 1, func(s *model.Share) { s.RollCall, s.Ended = 8, true })
-	if assignments, _ := n.Take("u"); assignments != nil || n.duties().any() {
-		t.Fatalf("it runs %v and answers %v", assignments, n.duties().answers)
-	}
-	if n.Stopped(); n.duties().answers["u"] != 8 {
-		t.Errorf("it answers %v", n.duties().answers)
-	}
-}
-
 func TestGroupsFollowAResize(t *testing.T) {
 	n, _ := start(t, "", "boot")
 	for generation, world := range []int{2, 2, 6} {

@@ -2,40 +2,94 @@ package agent
 
 import (
 	"context"
-	"slices"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
-// Take returns the assignments of a job that should be running here now, if
-// any, and a channel that closes when that may have changed. Once it has given
-// any, their workers count as running until Stopped.
-func (n *Node) Take(uid string) ([]api.Assignment, <-chan struct{}) {
-	changed := n.changed.Next()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	h := n.Holdings[uid]
-	if h == nil || h.Share.Ended {
-		return nil, changed
-	}
-	n.working = true
-	for localRank := len(h.taken); localRank < h.Share.Seat.Ranks; localRank++ {
-		h.taken = append(h.taken, h.part.Assignment(localRank))
-		n.Fetched(h.part, localRank)
-	}
-	return slices.Clone(h.taken), changed
+// Binding ties an agent to the one job that api.Client.Join has returned.
+type Binding struct {
+	Job api.JobRef
+	// StoreID is that of the job's api.Cluster. The agent registers in no other store.
+	StoreID string
+	Devices *Devices
+	// Procs is the number of workers on this node; 0 is one for each device.
+	Procs int
+	// NodeRank, if set, is the only place that the node may have in the job.
+	NodeRank *int
+	// Command is what the launcher runs, and Anonymous whether nothing else ties it to its job.
+	Command   api.Command
+	Anonymous bool
 }
 
-// Stopped says that the workers of whatever Take gave are all gone.
-func (n *Node) Stopped() {
-	n.mu.Lock()
-	n.working = false
-	n.mu.Unlock()
-	n.wakeReporter()
+// Launcher is the agent of a launcher, whose workers live no longer than it does.
+type Launcher struct {
+	agent      *agent
+	supervisor api.Supervisor
+	running    context.Context
+	stop       context.CancelFunc
+	stopped    chan struct{}
 }
 
-// Leave tells the coordinator that a launcher has gone for good. Call it while Run is running.
-func (n *Node) Leave(ctx context.Context) error {
+// Join starts an agent that registers a node for one job, under a name with a
+// suffix if a live launcher of that job has the one in cfg. It listens on free
+// ports and remembers nothing. It calls failed if it cannot go on. Call Leave when done.
+func Join(cfg Config, b Binding, failed func(error)) (*Launcher, error) {
+	cfg.DataDir = ""
+	s, err := cfg.check()
+	if err != nil {
+		return nil, err
+	}
+	listener, err := ports.Listen("127.0.0.1", s.ports)
+	if err != nil {
+		return nil, err
+	}
+	launcher := &model.Launcher{
+		Job: b.Job.Name, UID: b.Job.UID, Process: etcdstore.NewID(), Procs: b.Procs, NodeRank: b.NodeRank, Command: b.Command, Anonymous: b.Anonymous,
+	}
+	l := &Launcher{supervisor: api.Supervisor{ID: launcher.Process, Job: b.Job}, stopped: make(chan struct{})}
+	l.running, l.stop = context.WithCancel(context.Background())
+	if l.agent, err = s.newAgent(l.running, listener, launcher, NodeConfig{StoreID: b.StoreID, Prober: b.Devices, Renamed: b.Devices.rename}); err != nil {
+		l.stop()
+		return nil, err
+	}
+	l.agent.offer.FilesDir = filepath.Join(os.TempDir(), "rankcoord-"+launcher.Process)
+	go func() {
+		defer close(l.stopped)
+		defer l.stop()
+		if err := l.agent.run(l.running); err != nil {
+			failed(err)
+		}
+	}()
+	return l, nil
+}
+
+// Connect opens the stream of the launcher's supervisor, which is in the same process.
+func (l *Launcher) Connect() (*api.Stream, error) {
+	if l.running.Err() != nil {
+		return nil, errors.New("this launcher's agent has stopped")
+	}
+	ours, theirs := net.Pipe()
+	go l.agent.node.ServeStream(l.running, l.supervisor, ours)
+	return api.NewStream(theirs), nil
+}
+
+// Leave tells the coordinator that the node has gone for good, and stops the
+// agent even if that fails. Stop the workers first.
+func (l *Launcher) Leave(ctx context.Context) error {
+	err := l.agent.node.leave(ctx)
+	l.stop()
+	<-l.stopped
+	return errors.Join(err, os.RemoveAll(l.agent.offer.FilesDir))
+}
+
+func (n *Node) leave(ctx context.Context) error {
 	n.mu.Lock()
 	presence, status := n.presence, n.status
 	status.Offer, n.left = n.offer.Hash, true

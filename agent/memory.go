@@ -26,6 +26,9 @@ type memory struct {
 	// Faults and Holdings last for one boot.
 	Faults   map[string]string   `json:"faults,omitempty"`
 	Holdings map[string]*holding `json:"holdings,omitempty"` // by job uid
+	// Supervisors, by id, last for one boot too.
+	Supervisors map[string]*supervisor `json:"supervisors,omitempty"`
+	Exits       []*keptExit            `json:"exits,omitempty"`
 	// Seen has the last generation of the jobs that the node has left, the latest last.
 	Seen []seen `json:"seen,omitempty"`
 }
@@ -53,7 +56,7 @@ func (m *memory) see(uid string, generation int64) {
 
 // recall loads the node's memory, if it has one.
 func (n *Node) recall() error {
-	n.memory = memory{Format: memoryFormat, Instance: etcdstore.NewID(), BootID: n.cfg.BootID, Holdings: map[string]*holding{}}
+	n.memory = memory{Format: memoryFormat, Instance: etcdstore.NewID(), BootID: n.cfg.BootID, Holdings: map[string]*holding{}, Supervisors: map[string]*supervisor{}}
 	if n.cfg.Dir == "" {
 		return nil
 	}
@@ -75,6 +78,7 @@ func (n *Node) recall() error {
 	}
 	if n.BootID != n.cfg.BootID {
 		n.BootID, n.Faults, n.Holdings = n.cfg.BootID, nil, map[string]*holding{}
+		clear(n.Supervisors)
 	}
 	n.cfg.Prober.SetFaults(n.Faults)
 	for _, h := range n.Holdings {

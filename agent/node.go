@@ -36,12 +36,15 @@ type NodeConfig struct {
 	Open   func(api.Etcd) (store *etcdstore.Store, release func(), err error)
 	Prober Prober
 	// Hold holds the port with a number, or any free one for 0.
-	Hold   func(number int) (held int, release io.Closer, err error)
-	Logger *slog.Logger
+	Hold func(number int) (held int, release io.Closer, err error)
+	// Renamed, if set, is told when a launcher has to take a name with a suffix.
+	Renamed func(name string)
+	Logger  *slog.Logger
 }
 
 // Node is one agent's state. It is safe for concurrent use.
 type Node struct {
+	ctx     context.Context // of its background work
 	cfg     NodeConfig
 	log     *slog.Logger
 	fetches *workerapi.Fetches
@@ -60,14 +63,17 @@ type Node struct {
 	status   model.Status        // as last published
 	store    *etcdstore.Store    // nil until the cluster has been found
 	presence *etcdstore.Presence // nil while the node is not registered
-	// working is set while a launcher's workers may be running, and left once it has said goodbye.
-	working, left bool
+	// streams counts each supervisor's connections, and watches follows the jobs that they ask about, by name.
+	streams map[string]int
+	watches map[string]*jobWatch
+	// delivering is set while kept exits are on their way to the store, and left once a launcher has left its job.
+	delivering, left bool
 }
 
 // NewNode returns a node that already answers for the jobs that it held when it
 // last ran. Its background work ends with ctx.
 func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
-	n := &Node{cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1)}
+	n := &Node{ctx: ctx, cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1), streams: map[string]int{}, watches: map[string]*jobWatch{}}
 	n.fetches = workerapi.NewFetches(ctx, n.log, func(ctx context.Context, g etcdstore.Generation, node string, localRanks []int) error {
 		store, err := n.connected()
 		if err != nil {
@@ -75,7 +81,16 @@ func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
 		}
 		return store.MarkFetched(ctx, g, node, localRanks)
 	})
-	return n, n.recall()
+	if err := n.recall(); err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.startDelivery()
+	for id := range n.Supervisors {
+		n.expect(id, restartAllowance)
+	}
+	return n, nil
 }
 
 // Snapshot is a node's state at one moment.

@@ -17,6 +17,8 @@ func (a *agent) routes() *httpserve.Mux {
 	mux := httpserve.NewMux(httpserve.Options{Secret: a.secret, Logger: a.Logger, LocalReads: true, Registry: registry})
 	workerapi.Register(mux, a.node, httpserve.NewWaiters(mostWaiting))
 	mux.Handle("GET /v1/jobs", trust.Reader, a.listJobs)
+	mux.Handle("POST /v1/jobs/{job}/stream", trust.Worker, a.openStream)
+	mux.Handle("GET /v1/jobs/{job}/stream", trust.Reader, a.openStream)
 	httpserve.Health(mux, func(*http.Request) error {
 		if !a.node.Snapshot().Registered {
 			return api.Errorf(api.CodeUnavailable, "the node is not registered; the agent still answers for the jobs that it holds")

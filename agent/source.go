@@ -76,7 +76,7 @@ func (n *Node) held(ref api.JobRef) (current *workerapi.Generation, ended int64)
 	switch h := n.find(ref); {
 	case h == nil:
 		return nil, 0
-	case h.Share.Ended:
+	case h.Share.Ended || n.failing(h):
 		return nil, h.Share.Generation
 	default:
 		return h.generation, 0
@@ -147,38 +147,6 @@ func (n *Node) Identify(ctx context.Context, job string) (uid string, err error)
 		return "", err
 	}
 	return store.Identify(ctx, job)
-}
-
-// Exit implements workerapi.Source.
-func (n *Node) Exit(ctx context.Context, ref api.JobRef, exit api.Exit) error {
-	store, err := n.connected()
-	if err != nil {
-		return err
-	}
-	n.mu.RLock()
-	var job api.Job
-	if h := n.find(ref); h != nil && h.Share.Generation >= exit.Generation {
-		job = h.describe()
-	}
-	n.mu.RUnlock()
-	if job.UID == "" {
-		if job, err = store.Job(ctx, ref); err != nil {
-			return err
-		}
-	}
-	ended, err := workerapi.RecordExit(ctx, store, job, exit)
-	if ended {
-		// The worker that restarts at once must not be given the generation that it has just ended.
-		n.mu.Lock()
-		if h := n.Holdings[job.UID]; h != nil && h.Share.Generation == exit.Generation {
-			h.Share.Ended = true
-			n.remember()
-		}
-		n.mu.Unlock()
-		n.changed.Notify()
-		n.awaitSaved()
-	}
-	return err
 }
 
 // Jobs lists the jobs that have ranks here, as far as the node knows them.

@@ -69,16 +69,14 @@ func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) 
 	return errors.Join(failures...)
 }
 
-func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []byte, read func(io.Reader) error) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+func (c *Client) newRequest(ctx context.Context, server url.URL, r request, body []byte) (*http.Request, error) {
 	target := server.String() + r.path
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
 	req, err := http.NewRequestWithContext(ctx, r.method, target, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
@@ -87,15 +85,24 @@ func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []
 	if c.token != "" && (server.Scheme == "https" || address.IsLoopback(server.Hostname())) {
 		req.Header.Set("Authorization", "Bearer "+c.token)
 	}
+	return req, nil
+}
 
-	patience := time.AfterFunc(r.wait+answerTimeout, func() { cancel(errNoAnswer) })
-	defer patience.Stop()
+func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []byte, read func(io.Reader) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	req, err := c.newRequest(ctx, server, r, body)
+	if err != nil {
+		return err
+	}
+	stalled := time.AfterFunc(r.wait+answerTimeout, func() { cancel(errNoAnswer) })
+	defer stalled.Stop()
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return explain(server.Host, err)
 	}
 	defer resp.Body.Close()
-	resp.Body = patientBody{resp.Body, patience}
+	resp.Body = timedBody{resp.Body, stalled}
 	if resp.StatusCode >= http.StatusMultipleChoices {
 		return refusal(server.Host, resp)
 	}
@@ -108,14 +115,14 @@ func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []
 	return nil
 }
 
-// patientBody gives the server more time with each read, so that a long answer is not taken for a stalled one.
-type patientBody struct {
+// timedBody gives the server more time with each read, so that a long answer is not taken for a stalled one.
+type timedBody struct {
 	io.ReadCloser
-	patience *time.Timer
+	stalled *time.Timer
 }
 
-func (b patientBody) Read(p []byte) (int, error) {
-	b.patience.Reset(answerTimeout)
+func (b timedBody) Read(p []byte) (int, error) {
+	b.stalled.Reset(answerTimeout)
 	return b.ReadCloser.Read(p)
 }
 

@@ -71,8 +71,12 @@ func (s source) Exit(ctx context.Context, ref api.JobRef, exit api.Exit) error {
 		job, err = describeJob(state, ref)
 		return err
 	})
-	if err == nil {
-		_, err = workerapi.RecordExit(ctx, s.store, job, exit)
+	if err != nil {
+		return err
+	}
+	news, err := workerapi.CheckExit(job, &exit)
+	if news {
+		_, err = s.store.Exit(ctx, job.UID, exit)
 	}
 	return err
 }

@@ -8,18 +8,23 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 )
 
-// Error is an end of Run that has an exit status of its own.
+// Error is an end of a supervisor that has an exit status of its own.
 type Error struct {
-	// Status is the first failed worker's, or 128 plus the signal that stopped the launcher.
+	// Status is that of the worker to blame, or 128 plus the signal that stopped the launcher.
 	Status int
 	// Message may have several lines, and holds a worker's output as it came.
 	Message string
+	// Signalled is set if a signal asked for the end, which should then be prompt.
+	Signalled bool
 }
 
 func (e *Error) Error() string { return e.Message }
 
+// ExitStatus returns e.Status.
+func (e *Error) ExitStatus() int { return e.Status }
+
 func stoppedBy(sig syscall.Signal) error {
-	return &Error{Status: 128 + int(sig), Message: fmt.Sprintf("stopped by signal %d (%v)", sig, sig)}
+	return &Error{Status: 128 + int(sig), Message: fmt.Sprintf("stopped by signal %d (%v)", sig, sig), Signalled: true}
 }
 
 // failed explains an end, and names the worker's failure behind it if there is one.
@@ -34,10 +39,13 @@ func failed(summary string, failure *api.Failure) error {
 	if output := strings.TrimRight(failure.Output, "\n"); output != "" {
 		message += "\n    " + strings.ReplaceAll(output, "\n", "\n    ")
 	}
-	// Only the low byte of a status reaches the shell, and a failure must not read as 0.
-	status := failure.Status
+	return &Error{Status: exitStatus(failure.Status), Message: message}
+}
+
+// exitStatus keeps a failure from reading as 0: only the low byte of a status reaches the shell.
+func exitStatus(status int) int {
 	if status <= 0 || status > 255 {
-		status = 1
+		return 1
 	}
-	return &Error{Status: status, Message: message}
+	return status
 }

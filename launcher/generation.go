@@ -1,33 +1,58 @@
 package launcher
 
 import (
-	"context"
+	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
+	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// generation is this node's part in one plan. Its methods accept nil, which is no part.
+// statusNotStarted is what a shell gives for a command that it could not start.
+const statusNotStarted = 126
+
+// generation is this node's part in one plan. Its predicates accept nil, which is no part.
 type generation struct {
-	number int64
-	// workers is nil once every process is gone.
-	workers  Workers
-	stopping bool
-	// unfinished counts the workers that have not ended with status 0.
-	unfinished int
-	failure    *api.Failure
+	number  int64
+	workers Workers
+	// stopping is set once the workers have been told to end, and gone once they all have.
+	stopping, gone bool
+	// unended lists the ranks that have no exit, and ended has the others' exits.
+	// Reports share both, so they are replaced and never changed.
+	unended []int
+	ended   []api.Exit
+	// finishedAt is the Clock of the first report in which every worker had succeeded.
+	finishedAt time.Duration
+
+	// revokedAt is when the agent took the workers' ranks back, and why the job's word on that, if it has come.
+	revokedAt time.Time
+	why       string
+	permit
 }
 
-// alive reports whether any process may be left.
-func (g *generation) alive() bool { return g != nil && g.workers != nil }
+// alive reports whether any worker may be left.
+func (g *generation) alive() bool { return g != nil && !g.gone }
 
 // working reports whether the workers may yet all succeed.
 func (g *generation) working() bool { return g.alive() && !g.stopping }
 
-func (g *generation) succeeded() bool { return g != nil && g.unfinished == 0 }
+func (g *generation) succeeded() bool { return g != nil && len(g.unended) == 0 && g.failure() == nil }
+
+// failure is the earliest error of this node's workers, if they have had one.
+func (g *generation) failure() (earliest *api.Exit) {
+	for i, exit := range g.ended {
+		if exit.Status != 0 && (earliest == nil || exit.Precedes(*earliest)) {
+			earliest = &g.ended[i]
+		}
+	}
+	return earliest
+}
 
 func (g *generation) exits() <-chan api.Exit {
 	if !g.alive() {
@@ -43,71 +68,148 @@ func (g *generation) stop(sig syscall.Signal, grace time.Duration) {
 	}
 }
 
-// followAgent stops workers that the agent no longer wants and, once they are
-// gone, starts those that it does.
-func (r *run) followAgent() (changed <-chan struct{}) {
-	wanted, changed := r.member.Take()
-	if r.current != nil {
-		if len(wanted) > 0 && wanted[0].Generation == r.current.number {
-			return changed
-		}
-		r.current.stop(syscall.SIGTERM, r.Grace)
-		if r.current.alive() {
-			return changed
-		}
-		r.member.Stopped()
-		r.previous, r.current = r.current, nil
-		wanted, changed = r.member.Take()
-	}
-	if len(wanted) > 0 {
-		r.start(wanted)
-	}
-	return changed
+func (g *generation) record(exit api.Exit) {
+	g.unended = slices.DeleteFunc(slices.Clone(g.unended), func(rank int) bool { return rank == exit.Rank })
+	g.ended = append(slices.Clip(g.ended), exit)
 }
 
-func (r *run) start(assignments []api.Assignment) {
+// noteWhy keeps the job's reason for ending the generation, which the next one's start will replace.
+func (g *generation) noteWhy(job *api.Job) {
+	if g != nil && job.Generation == g.number && job.State != api.Running {
+		g.why, _, _ = strings.Cut(job.Reason, "; ")
+	}
+}
+
+// follow stops workers that the agent no longer wants and, once they are gone, starts those that it does.
+func (s *supervisor) follow() {
+	if s.host.fatal != nil {
+		return // whatever the agent says now is about another store
+	}
+	wanted := s.view.Assignments
+	var number int64
+	if len(wanted) > 0 {
+		number = wanted[0].Generation
+		s.seen = max(s.seen, number)
+	}
+	if g := s.current; g != nil {
+		// The news that the job has succeeded may come after the ranks are taken
+		// back, and what the workers have detached must live to hear it.
+		undecided := g.succeeded() && number == 0 && !s.view.Ended && s.job.Generation <= g.number
+		if number == g.number || undecided {
+			return
+		}
+		if g.working() {
+			g.revokedAt = time.Now()
+			g.stop(syscall.SIGTERM, s.Grace)
+		}
+		if g.alive() || s.Once && g.succeeded() {
+			return
+		}
+		s.retire()
+	}
+	if fresh := s.previous == nil || !s.Once && number > s.previous.number; number != 0 && fresh && !s.job.State.Over() {
+		s.start(wanted)
+	}
+}
+
+// retire lets go of a generation whose workers are gone, and kills what they detached.
+func (s *supervisor) retire() {
+	if s.current.succeeded() {
+		s.current.workers.Kill()
+	}
+	s.previous, s.current = s.current, nil
+}
+
+func (s *supervisor) start(assignments []api.Assignment) {
 	first := assignments[0]
-	ranks := make([]int, len(assignments))
-	for i, a := range assignments {
-		ranks[i] = a.Rank
+	g := &generation{number: first.Generation}
+	for _, a := range assignments {
+		g.unended = append(g.unended, a.Rank)
 	}
-	r.Logger.Info("starting workers", "job", first.Job, "generation", first.Generation,
-		"node", first.Node, "ranks", hostlist.Ranges(ranks), "world_size", first.WorldSize)
+	if s.uid = first.UID; s.job.UID != first.UID {
+		s.job = api.Job{Name: first.Job, UID: first.UID, State: api.Running, Generation: first.Generation}
+	}
+	s.sayFailure()
+	s.say("")
+	s.Logger.Info("starting workers", "job", first.Job, "generation", first.Generation, "node", first.Node,
+		"ranks", hostlist.Ranges(g.unended), "world_size", first.WorldSize, "devices", describeDevices(assignments))
 	for _, warning := range first.Warnings {
-		r.Logger.Warn(warning)
+		s.Logger.Warn(warning)
 	}
-	workers, err := r.Start(assignments)
-	if err != nil {
-		// This is the node's fault and not the workers': leaving lets a spare take over.
-		r.Logger.Warn("leaving the job, since the workers cannot be started here", "cause", err)
-		r.end(fmt.Errorf("start the workers: %w", err))
-		r.unfit = true
+
+	var err error
+	if g.workers, err = s.Start(assignments); err == nil {
+		s.current = g
 		return
 	}
-	r.current = &generation{number: first.Generation, workers: workers, unfinished: len(assignments)}
+	// This is the node's fault and not the workers'. A launcher leaves, so that a
+	// spare can take over; a daemon's node stays, so its job must hear of a failure.
+	if s.launch != nil {
+		s.Logger.Warn("leaving the job, since the workers cannot be started here", "cause", err)
+	} else if !s.Once {
+		g.record(api.Exit{Generation: g.number, Rank: first.Rank, Status: statusNotStarted, Output: err.Error(), Time: time.Now()})
+	}
+	g.gone, s.previous, s.unfit = true, g, true
+	s.end(fmt.Errorf("start the workers: %w", err))
+}
+
+// describeDevices names the workers' devices as --device would, in local-rank order.
+func describeDevices(assignments []api.Assignment) string {
+	kind := assignments[0].Device.Kind
+	if kind == device.CPU {
+		return string(kind)
+	}
+	var indices []string
+	for _, a := range assignments {
+		if len(a.Devices) == 0 {
+			a.Devices = []api.Device{a.Device}
+		}
+		for _, d := range a.Devices {
+			indices = append(indices, strconv.Itoa(d.Index))
+		}
+	}
+	return fmt.Sprintf("%s:%s", kind, strings.Join(indices, ","))
 }
 
 // workerEnded takes one value from the workers' Exits.
-func (r *run) workerEnded(ctx context.Context, exit api.Exit, open bool) {
-	g := r.current
+func (s *supervisor) workerEnded(exit api.Exit, open bool) {
+	g := s.current
 	switch {
 	case !open:
-		g.workers = nil
-		return
-	case g.stopping:
-		return
-	case exit.Status != 0:
-		g.failure = &api.Failure{Exit: exit, Node: r.member.Name()}
+		g.gone = true
+	case s.launch != nil && s.stoppedBy != 0:
+		// The node is leaving, which costs the job no restart.
 	default:
-		g.unfinished--
-	}
-	go func() {
-		if err := r.member.Exit(ctx, exit); err != nil && ctx.Err() == nil {
-			r.Logger.Debug("a worker's end was not recorded", "rank", exit.Rank, "cause", err)
+		if g.record(exit); exit.Status != 0 {
+			g.stop(syscall.SIGTERM, s.Grace)
+		} else if g.succeeded() && g.working() {
+			g.stopping = true
+			g.workers.Finish()
+			s.send()
+			g.finishedAt = s.report.Clock
 		}
-	}()
-	if g.failure != nil || g.succeeded() {
-		// After success this clears away whatever the workers left running.
-		g.stop(syscall.SIGTERM, r.Grace)
 	}
+}
+
+// clearAway deals with what the last workers have left, once the result is known.
+func (s *supervisor) clearAway() {
+	s.say("")
+	g := s.current
+	switch {
+	case g == nil:
+		return
+	case g.succeeded() && s.result == nil:
+		for _, p := range g.workers.Release() {
+			s.Logger.Warn("leaving a process that a worker detached running", "pid", p.PID, "command", p.Command)
+		}
+		s.previous, s.current = g, nil
+		return
+	case len(g.unended) > 0 && g.failure() == nil && g.revokedAt.IsZero() && !s.job.State.Over():
+		// The job goes on, and would wait for these ranks for ever.
+		g.record(api.Exit{
+			Generation: g.number, Rank: g.unended[0], Status: 128 + int(cmp.Or(s.stoppedBy, syscall.SIGTERM)),
+			Output: "its supervisor stopped it: " + s.result.Error(), Time: time.Now(),
+		})
+	}
+	s.retire()
 }

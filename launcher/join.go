@@ -11,86 +11,62 @@ import (
 	"github.com/rankcoord/rankcoord/internal/await"
 )
 
-// quietWait is how long a wait lasts before it is worth a message.
-const quietWait = 500 * time.Millisecond
-
 // errClosing keeps the launchers of a script's next step from joining the host
 // of the last one, which would wait for them while they waited for it.
 var errClosing = errors.New("its job is over, and it is about to close")
 
-// contact is a coordinator that has answered, and the job there.
-type contact struct {
-	coordinator Coordinator
-	storeID     string
-	job         api.Job
+// Coordinator is the part of api.Client that a launcher uses.
+type Coordinator interface {
+	Cluster(ctx context.Context) (api.Cluster, error)
+	Jobs(ctx context.Context) ([]api.Job, error)
+	Join(ctx context.Context, spec api.JobSpec) (api.Job, error)
 }
 
 // join tries until a coordinator has the job. Launchers start in any order, so
 // finding nobody there is normal.
-func (cfg *Config) join(ctx context.Context, deadline time.Time) (contact, error) {
-	bounded, cancel := context.WithDeadline(ctx, deadline)
+func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID string, err error) {
+	expired := fmt.Errorf("no coordinator at %s within the join timeout of %v", l.Address, cfg.Timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, cfg.Timeout, expired)
 	defer cancel()
-	start, announced := time.Now(), false
-	var cause error
-	for {
-		coordinator, err := cfg.Cluster.Reach(bounded)
-		if err != nil {
-			return contact{}, err
+	var cannotHost, announced bool
+	began := time.Now()
+	err = await.Eagerly.Until(ctx, func() error {
+		coordinator, err := l.Cluster.Reach(ctx)
+		if cannotHost = err != nil; !cannotHost {
+			job, storeID, err = l.tryJoin(ctx, coordinator)
 		}
-		joined, err := cfg.tryJoin(bounded, coordinator)
-		if err == nil || !passing(err) {
-			return joined, err
-		}
-		if cause == nil || bounded.Err() == nil {
-			cause = err
-		}
-		if !announced && time.Since(start) >= quietWait {
+		return err
+	}, func(err error) bool {
+		again := api.Temporary(err) && !cannotHost
+		if again && !announced && time.Since(began) >= quietWait {
 			announced = true
-			cfg.Logger.Info("waiting for the coordinator", "address", cfg.Address, "cause", cause)
+			cfg.Logger.Info("waiting for the coordinator", "address", l.Address, "cause", err)
 		}
-		if !await.Sleep(bounded, retryDelay(time.Since(start))) {
-			if ctx.Err() != nil {
-				return contact{}, ctx.Err()
-			}
-			remedy := "check the address, and that a launcher was started on that machine"
-			if cfg.Standing {
-				remedy = "check the address, and that coordd is running"
-			}
-			return contact{}, fmt.Errorf("no coordinator at %s within the join timeout of %v: %w; %s", cfg.Address, cfg.JoinTimeout, cause, remedy)
-		}
+		return again
+	})
+	switch {
+	case errors.Is(err, expired) && l.Standing:
+		err = fmt.Errorf("%w; check the address, and that coordd is running", err)
+	case errors.Is(err, expired):
+		err = fmt.Errorf("%w; check the address, and that a launcher was started on that machine", err)
 	}
+	return job, storeID, err
 }
 
-func (cfg *Config) tryJoin(ctx context.Context, coordinator Coordinator) (contact, error) {
+func (l *Launch) tryJoin(ctx context.Context, coordinator Coordinator) (job api.Job, storeID string, err error) {
 	cluster, err := coordinator.Cluster(ctx)
 	if err != nil {
-		return contact{}, err
+		return job, "", err
 	}
-	if !cfg.Standing {
+	if !l.Standing {
 		jobs, err := coordinator.Jobs(ctx)
 		if err != nil {
-			return contact{}, err
+			return job, "", err
 		}
 		if len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job api.Job) bool { return !job.State.Over() }) {
-			return contact{}, errClosing
+			return job, "", errClosing
 		}
 	}
-	job, err := coordinator.Join(ctx, cfg.Job)
-	return contact{coordinator: coordinator, storeID: cluster.StoreID, job: job}, err
-}
-
-// passing reports whether the same request may yet succeed.
-func passing(err error) bool {
-	switch api.CodeOf(err) {
-	case "", api.CodeUnavailable, api.CodeWaiting, api.CodeInternal:
-		return true
-	default:
-		return false
-	}
-}
-
-// retryDelay is a fiftieth of the time waited so far, so that retrying adds
-// little to any wait and a long one costs the network next to nothing.
-func retryDelay(waited time.Duration) time.Duration {
-	return min(max(waited/50, 10*time.Millisecond), time.Second)
+	job, err = coordinator.Join(ctx, l.Job)
+	return job, cluster.StoreID, err
 }

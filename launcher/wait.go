@@ -10,57 +10,98 @@ import (
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 )
 
-// waiting reports whether the join timeout applies. It does not while workers
-// run here, nor to a spare or a finished node while they run elsewhere.
-func (r *run) waiting() bool {
-	if r.ending || r.current.alive() {
-		return false
-	}
-	return r.member == nil || r.lost != nil || r.job.State != api.Running
+// quietWait is how long a wait lasts before it is worth a message. The delay
+// keeps quick starts quiet, and gathers a burst of arrivals into one line.
+const quietWait = 500 * time.Millisecond
+
+// wait is the state of a supervisor that has no workers, and what it has said of that.
+type wait struct {
+	// until is when the present wait for the job to form runs out, or zero if it does not.
+	until time.Time
+	// said is the last message, and the next is due at sayAt.
+	said  string
+	sayAt time.Time
+	// blamed is the latest generation whose failure has been told of.
+	blamed int64
 }
 
-// trackWait starts and stops the join timeout, and schedules a message when
-// there is something new to say. The delay keeps quick starts quiet, and
-// gathers a burst of arrivals into one line.
-func (r *run) trackWait() {
-	if !r.waiting() {
-		r.joinBy = time.Time{}
-	} else if r.joinBy.IsZero() {
-		r.joinBy = time.Now().Add(r.JoinTimeout)
-	}
-	if r.announce == nil && r.situation() != r.announced {
-		r.announce = time.After(quietWait)
-	}
-}
-
-func (r *run) sayWait() {
-	now := r.situation()
-	if now != r.announced && now != "" {
-		r.Logger.Info(now)
-	}
-	r.announce, r.announced = nil, now
-}
-
-// situation says what this launcher is waiting for, or is "" if all is well.
-func (r *run) situation() string {
+// timeoutApplies is false while workers run here, and for a launcher that is a
+// spare or has finished while they run elsewhere.
+func (s *supervisor) timeoutApplies() bool {
 	switch {
-	case r.ending:
-		return ""
-	case r.job.State != api.Running:
-		return fmt.Sprintf("job %s is %s: %s", r.job.Name, r.job.State, describeWait(r.job, r.Expected))
-	case r.member != nil && r.current == nil:
-		return fmt.Sprintf("job %s is running on other nodes; %s stands by as a spare", r.job.Name, r.member.Name())
+	case s.Timeout == 0 || s.ending || s.current.alive():
+		return false
+	case s.launch == nil:
+		return s.last() == nil
 	default:
+		return s.view.Node == "" || s.host.away || s.job.State != api.Running
+	}
+}
+
+// trackWait starts and stops the timeout, and says whatever is new about the wait.
+func (s *supervisor) trackWait() {
+	w := &s.wait
+	if !s.timeoutApplies() {
+		w.until = time.Time{}
+	} else if w.until.IsZero() {
+		w.until = time.Now().Add(s.Timeout)
+	}
+	if later := s.job.RestartAt.Add(s.Timeout); s.launch != nil && !w.until.IsZero() && later.After(w.until) {
+		w.until = later // a job that is putting its restart off is not failing to form
+	}
+
+	s.sayFailure()
+	if due(w.sayAt) {
+		w.sayAt = time.Time{}
+		s.say(s.situation())
+	} else if w.sayAt.IsZero() && s.situation() != w.said {
+		w.sayAt = time.Now().Add(quietWait)
+	}
+}
+
+func (s *supervisor) say(what string) {
+	switch {
+	case what == s.wait.said:
+	case s.Waiting != nil:
+		s.Waiting(what)
+	case what != "":
+		s.Logger.Info(what)
+	}
+	s.wait.said = what
+}
+
+// situation says what this supervisor is waiting for, or is "" if all is well.
+func (s *supervisor) situation() string {
+	switch job := &s.job; {
+	case s.ending, s.Once && s.last() != nil:
 		return ""
+	case s.agentErr != nil && s.current == nil:
+		return s.agentErr.Error()
+	case s.view.Error != nil:
+		return s.view.Error.Message
+	case job.UID == "" && s.view.Outage != nil:
+		return s.view.Outage.Cause
+	case job.UID == "":
+		return "the agent has not answered yet"
+	case job.State != api.Running:
+		return fmt.Sprintf("job %s is %s: %s", job.Name, job.State, s.describeWait())
+	case s.view.Node == "" || s.current != nil:
+		return ""
+	case s.launch != nil || slices.Contains(job.Spares, s.view.Node):
+		return fmt.Sprintf("job %s is running on other nodes; %s stands by as a spare", job.Name, s.view.Node)
+	default:
+		return fmt.Sprintf("%s has no ranks to run in generation %d of job %s", s.view.Node, job.Generation, job.Name)
 	}
 }
 
 // describeWait adds, to the coordinator's reason, the expected nodes that have not come.
-func describeWait(job api.Job, expected []string) string {
+func (s *supervisor) describeWait() string {
+	job := &s.job
 	arrived, err := hostlist.Parse(job.Arrived)
-	if err != nil || job.Generation > 0 {
+	if err != nil || job.Generation > 0 || s.launch == nil {
 		return job.Reason
 	}
+	expected := s.launch.Expected
 	missing := slices.DeleteFunc(slices.Clone(expected), arrived.Contains)
 	// Launchers that were given other names would all seem to be missing.
 	if len(missing) == 0 || len(expected)-len(missing) < arrived.Len() {
@@ -69,31 +110,16 @@ func describeWait(job api.Job, expected []string) string {
 	return fmt.Sprintf("%s; missing from the Slurm step: %s", job.Reason, hostlist.Brief(missing))
 }
 
-func (r *run) timeOut() {
-	var cause string
-	switch {
-	case r.lost != nil && r.last().succeeded():
-		r.Logger.Warn("this node's workers succeeded, but the coordinator was not there to be told", "address", r.Address)
-		r.end(nil)
-		return
-	case r.lost != nil:
-		cause = fmt.Sprintf("cannot reach the coordinator at %s: %v", r.Address, r.lost)
-	case r.member == nil:
-		cause = fmt.Sprintf("could not register with the coordinator at %s; check that this node can reach its other ports too", r.Address)
-	default:
-		cause = describeWait(r.job, r.Expected)
-	}
-	r.end(failed(fmt.Sprintf("gave up on job %s at the join timeout of %v (--rdzv-conf join_timeout=SECONDS changes it): %s",
-		r.job.Name, r.JoinTimeout, cause), r.failure()))
-}
-
-// sayFailure tells once of each generation's first failure, which may be another node's.
-func (r *run) sayFailure(job *api.Job) {
-	f, known := job.Failure, r.job.Failure
-	if f == nil || job.State.Over() || r.ending || known != nil && known.Generation == f.Generation {
+// sayFailure tells once of each generation's failure, which may be another node's.
+// It waits until the job has moved on: while workers are stopping, an earlier error may come to light.
+func (s *supervisor) sayFailure() {
+	job, f := &s.job, s.job.Failure
+	if f == nil || s.Once || s.ending || f.Generation <= s.wait.blamed ||
+		f.Generation == job.Generation && job.State != api.Degraded && job.RestartAt.IsZero() {
 		return
 	}
-	logger := r.Logger.With("generation", f.Generation)
+	s.wait.blamed = f.Generation
+	logger := s.Logger.With("generation", f.Generation)
 	if output := strings.TrimSpace(f.Output); output != "" {
 		logger = logger.With("last_line", output[strings.LastIndexByte(output, '\n')+1:])
 	}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -16,16 +15,16 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
-	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/worker"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
-	"github.com/rankcoord/rankcoord/probe"
-	"github.com/rankcoord/rankcoord/probe/device"
+	"github.com/rankcoord/rankcoord/launcher"
+	"github.com/rankcoord/rankcoord/launcher/cmdline"
 )
 
-// reportTimeout outlasts the restart of an agent or a coordinator.
-const reportTimeout = time.Minute
+// commandGrace is how long a command has to end once its generation has.
+const commandGrace = 30 * time.Second
 
 // envOptions holds the flags of `coordctl env`.
 type envOptions struct {
@@ -44,7 +43,8 @@ func newEnvCommand(g *globals) *cobra.Command {
 		Long: `Ask this node's agent for a worker's environment, and print it for a shell to evaluate.
 
 With a COMMAND, run that in the environment instead, pass signals on to it, report
-its end to the job, and exit with its status.
+its end to the job, and exit with its status. If its generation ends first, the command
+is stopped and the status is not 0. "coordctl work" would start it again.
 
 A job that is still forming is waited for. The device mask is rewritten in the
 numbering of this container or cgroup, and a device that it cannot see is refused.`,
@@ -64,7 +64,7 @@ numbering of this container or cgroup, and a device that it cannot see is refuse
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&o.agent, "agent", "127.0.0.1:7480", "the agent's `ADDR`, or the path of its socket")
+	addAgentFlag(flags, &o.agent)
 	flags.IntVar(&o.localRank, "local-rank", 0, "the worker's local rank `N` (default: LOCAL_RANK, OMPI_COMM_WORLD_LOCAL_RANK or SLURM_LOCALID, else 0)")
 	flags.StringVar(&o.workerID, "worker-id", "", "take any free local rank, and always the same one for this `ID`")
 	flags.BoolVar(&o.wait, "wait", false, "also wait for the agent to start and the job to be submitted (default: true with a COMMAND)")
@@ -91,117 +91,75 @@ func (o *envOptions) run(cmd *cobra.Command, args []string) (err error) {
 		o.wait = o.wait || !cmd.Flags().Changed("wait")
 	}
 	if !cmd.Flags().Changed("local-rank") && o.workerID == "" {
-		if o.localRank, err = worker.LocalRank(os.Getenv); err != nil {
+		if o.localRank, err = launcher.LocalRank(os.Getenv); err != nil {
 			return cli.Usage(err)
 		}
 	}
 	if o.localRank < 0 {
 		return cli.Usage(fmt.Errorf("--local-rank is %d, and must be 0 or more", o.localRank))
 	}
-	credentials, err := o.credentials()
+	agent, err := o.agentAt(o.agent, job)
 	if err != nil {
 		return err
 	}
-	client, err := api.NewAgentClient(o.agent, credentials...)
-	if err != nil {
-		return cli.Usage(err)
-	}
-	defer client.Close()
-
-	a, err := o.prepare(cmd, client, job)
-	if err != nil {
-		return err
-	}
+	defer agent.Client.Close()
 	if len(command) == 0 {
-		return o.print(cmd, a, func(w io.Writer) { fmt.Fprint(w, workerenv.Script(a)) })
+		return o.printEnvironment(cmd, agent)
 	}
-	exit, err := worker.Run(a, path, command)
-	if err != nil {
-		notef(cmd, "coordctl: %v", err)
+
+	if agent.Supervisor.WorkerID = o.workerID; o.workerID == "" {
+		agent.Supervisor.LocalRank = &o.localRank
 	}
-	if err := reportExit(cmd, client, a, exit); err != nil {
-		notef(cmd, "coordctl: job %s was not told that rank %d has ended: %v", a.Job, a.Rank, err)
-	}
-	if exit.Status != 0 {
-		return cli.ExitStatus(exit.Status)
-	}
-	return nil
+	line := show.NewProgress(cmd.ErrOrStderr())
+	return supervised(cmd, cli.Logging{Level: "warn"}, func(s *supervision) error {
+		s.Once, s.NoWait, s.Timeout, s.starter.Direct = true, !o.wait, o.timeout, true
+		s.Waiting = func(what string) {
+			if what == "" {
+				line.Clear()
+			} else {
+				line.Set("waiting: " + what)
+			}
+		}
+		return s.with(&cmdline.Workers{Path: path, Args: command, Grace: commandGrace}, "", func() error { return s.under(cmd.Context(), agent) })
+	})
 }
 
-// prepare fetches the worker's assignment and fits it to this process's view of the machine.
-func (o *envOptions) prepare(cmd *cobra.Command, client *api.Client, job []string) (api.Assignment, error) {
-	ctx, stop := interruptible(cmd.Context())
+func (o *envOptions) printEnvironment(cmd *cobra.Command, agent *launcher.Agent) error {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	a, err := o.fetch(ctx, client, job, show.NewProgress(cmd.ErrOrStderr()))
-	if err == nil && a.Device.Kind != device.CPU && !a.Device.Simulated {
-		var visible probe.Report
-		if visible, err = probeOnce(ctx, probe.Options{Device: device.Selector{Kind: a.Device.Kind}}); err == nil {
-			a, err = worker.Translate(a, visible)
-		}
+	a, err := o.fetch(ctx, agent, show.NewProgress(cmd.ErrOrStderr()))
+	if err == nil && a.Env == nil {
+		err = fmt.Errorf("the answer of %s is not an assignment: check --agent", o.agent)
+	}
+	if err == nil {
+		a, err = agent.Fit(ctx, a)
 	}
 	if ctx.Err() != nil {
-		return a, errors.New("interrupted")
-	}
-	if err != nil {
-		return a, adviseIfUnreachable(err, "start coord-agent on this node, or say where it is with --agent or COORD_AGENT")
-	}
-	if a.Env == nil {
-		return a, fmt.Errorf("the answer of %s is not an assignment: check --agent", o.agent)
+		return errors.New("interrupted")
+	} else if err != nil {
+		return adviseIfUnreachable(err, agentAdvice)
 	}
 	for _, warning := range a.Warnings {
 		notef(cmd, "warning: %s", warning)
 	}
-	a.Env["COORD_AGENT"], err = worker.AgentAddress(o.agent, client)
-	return a, err
+	return o.print(cmd, a, func(w io.Writer) { fmt.Fprint(w, workerenv.Script(a)) })
 }
 
-func (o *envOptions) fetch(ctx context.Context, client *api.Client, job []string, line *show.Progress) (api.Assignment, error) {
+func (o *envOptions) fetch(ctx context.Context, agent *launcher.Agent, line *show.Progress) (a api.Assignment, err error) {
 	defer line.Clear()
 	ctx, cancel := within(ctx, o.timeout)
 	defer cancel()
 	var wait time.Duration // the first try does not wait, and so learns the reason at once
-	return persist(ctx, func() (api.Assignment, error) {
-		ref, err := chooseJob(ctx, client, job)
-		if errors.Is(err, errNoJobs) {
-			err = api.Errorf(api.CodeNotFound, "no job has ranks on this node: `coordctl jobs` says why")
+	err = await.Gently.Until(ctx, func() error {
+		ref, err := agent.ChooseJob(ctx)
+		if err == nil {
+			a, err = agent.Client.Assignment(ctx, api.Worker{Job: ref, LocalRank: o.localRank, ID: o.workerID}, wait)
+			wait = longPoll
 		}
-		if err != nil {
-			return api.Assignment{}, err
-		}
-		defer func() { wait = longPoll }()
-		return client.Assignment(ctx, api.Worker{Job: ref, LocalRank: o.localRank, ID: o.workerID}, wait)
-	}, o.mayPass, func(err error) { line.Set(waitingFor(err)) })
-}
-
-func waitingFor(err error) string {
-	if strings.Contains(err.Error(), "waiting") {
-		return err.Error()
-	}
-	return "waiting: " + err.Error()
-}
-
-func (o *envOptions) mayPass(err error) bool {
-	code := api.CodeOf(err)
-	return code == api.CodeWaiting || o.wait && (code == api.CodeNotFound || away(err))
-}
-
-func reportExit(cmd *cobra.Command, client *api.Client, a api.Assignment, exit api.Exit) error {
-	ctx, stop := interruptible(cmd.Context())
-	defer stop()
-	ctx, cancel := within(ctx, reportTimeout)
-	defer cancel()
-	line := show.NewProgress(cmd.ErrOrStderr())
-	defer line.Clear()
-	_, err := persist(ctx, func() (struct{}, error) {
-		return struct{}{}, client.Exit(ctx, api.JobRef{Name: a.Job, UID: a.UID}, exit)
-	}, away, func(err error) { line.Set("still trying to report the worker's end: " + err.Error()) })
-	if code := api.CodeOf(err); code == api.CodeGone || code == api.CodeNotFound {
-		return nil // there is nobody left to tell
-	}
-	return err
-}
-
-// interruptible is for the times when there is no worker to pass a signal to.
-func interruptible(ctx context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		return err
+	}, showing(line, "waiting: ", func(err error) bool {
+		code := api.CodeOf(err)
+		return code == api.CodeWaiting || o.wait && (code == api.CodeNotFound || api.Temporary(err))
+	}))
+	return a, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
+	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 )
 
@@ -61,9 +62,10 @@ func (g *globals) followEvents(cmd *cobra.Command, client *api.Client, job strin
 		if len(events) > 0 {
 			after = events[len(events)-1].Sequence
 		}
-		events, err = persist(ctx, func() ([]api.Event, error) {
-			return client.Events(ctx, job, after, longPoll)
-		}, away, func(err error) { line.Set("still trying: " + err.Error()) })
+		err = await.Gently.Until(ctx, func() (err error) {
+			events, err = client.Events(ctx, job, after, longPoll)
+			return err
+		}, showing(line, "still trying: ", api.Temporary))
 		line.Clear()
 		select {
 		case <-ctx.Done():

@@ -102,11 +102,12 @@ func TestRunRefusesWhenAProbeFails(t *testing.T) {
 	}
 	root := newCommand()
 	root.SetOut(io.Discard)
-	root.SetErr(io.Discard)
+	var stderr strings.Builder
+	root.SetErr(&stderr)
 	// The preference keeps any real accelerator out of it.
 	root.SetArgs([]string{"run", "--standalone", "--prefer", "mlu,cpu", "/bin/true"})
 	err := root.ExecuteContext(t.Context())
-	if err == nil || !strings.Contains(err.Error(), "cnmon printed something unknown") || !strings.Contains(err.Error(), "--device cpu") {
-		t.Errorf("got %v", err)
+	if said := stderr.String(); err == nil || !strings.Contains(said, "cnmon printed something unknown") || !strings.Contains(said, "--device cpu") {
+		t.Errorf("got %v: %s", err, said)
 	}
 }

@@ -24,7 +24,7 @@ func newCommand() *cobra.Command {
 	g.add(root)
 
 	addGroup(root, "Workers",
-		newRunCommand(),
+		newRunCommand(), newWorkCommand(g),
 		newEnvCommand(g),
 	)
 	addGroup(root, "Jobs",

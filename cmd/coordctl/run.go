@@ -6,22 +6,15 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"os/signal"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/cmd/internal/nodeflags"
 	"github.com/rankcoord/rankcoord/internal/ports"
-	"github.com/rankcoord/rankcoord/internal/workerenv"
-	"github.com/rankcoord/rankcoord/launcher"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
-	"github.com/rankcoord/rankcoord/launcher/console"
-	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
 // runOptions holds the flags of `coordctl run`.
@@ -45,7 +38,7 @@ Run the same line on every node. torchrun's flags work with dashes or underscore
 and as PET_* variables. Everything after the script belongs to the script. Inside a
 Slurm step, the size, the job's name and the endpoint need no flags.
 
-The exit status is 0 if the job succeeds, and otherwise the first failed worker's.`,
+The exit status is 0 if the job succeeds, and otherwise that of the worker to blame.`,
 		Example: `  coordctl run --nproc-per-node 8 train.py
   coordctl run --nnodes 4 --nproc-per-node 8 --rdzv-endpoint gpu01 --parallel tp=2,pp=2 train.py
   coordctl run --nnodes 4 --coordinator head --rdzv-id llama --max-restarts 3 train.py
@@ -77,124 +70,45 @@ func (o *runOptions) applySettings(cmd *cobra.Command, _ []string) error {
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
-	stdout, stderr := console.NewPair(cmd.OutOrStdout(), cmd.ErrOrStderr())
-	signalled := false
-	defer func() { console.Flush(signalled, stdout, stderr) }()
-	logger, innerLogger, err := o.loggers(stderr)
-	if err != nil {
-		return err
-	}
-	node, err := o.node.Config()
-	if err != nil {
-		return err
-	}
-	node.Logger = innerLogger
-	in := cmdline.Input{Args: args, Coordinator: o.coordinator, Typed: o.typed, Getenv: os.Getenv}
-	if in.Ports, err = ports.ParseRange(node.PortRange); err != nil {
-		return cli.Usage(err)
-	}
-	launch, err := o.launch.Resolve(in)
-	if err != nil {
-		return cli.Usage(err)
-	}
-	for _, warning := range launch.Warnings {
-		logger.Warn(warning)
-	}
-	supervisor := newSupervisor(launch, stdout, stderr)
-	cluster := &runCluster{launch: launch, node: node, ports: in.Ports, logger: logger}
-	if err := cluster.describeNode(cmd.Context()); err != nil {
-		return err
-	}
-	stops := make(chan os.Signal, 1)
-	for _, sig := range launch.StopSignals {
-		if !signal.Ignored(sig) {
-			signal.Notify(stops, sig)
+	return supervised(cmd, o.logging, func(s *supervision) error {
+		c, err := o.resolve(args, s)
+		if err != nil {
+			return err
 		}
-	}
-	err = launchOn(cmd.Context(), cluster, supervisor)
-	signal.Stop(stops)
-	signalled = len(stops) > 0
-	cmd.SetErr(stderr.Writer())
-	return explainRun(cmd, err)
-}
-
-// launchOn is the part of a run that has something to clear away.
-func launchOn(ctx context.Context, cluster *runCluster, supervisor *supervise.Supervisor) error {
-	launch := cluster.launch
-	signals, release := cmdline.Notify(launch.StopSignals...)
-	defer release()
-
-	folder, err := launch.Logs.Create(launch.Job.Name)
-	if err != nil {
-		return cli.Usage(err)
-	}
-	defer launch.Logs.Tidy()
-	if folder != "" {
-		cluster.logger.Info("writing the workers' logs", "folder", folder)
-	}
-
-	defer cluster.close()
-	if err := cluster.open(ctx); err != nil {
-		return err
-	}
-	return launcher.Run(ctx, launcher.Config{
-		Job:      launch.Job,
-		Cluster:  cluster,
-		Address:  launch.Address,
-		Standing: launch.Way == cmdline.Standing,
-		Expected: launch.Expected,
-		Start: func(assignments []api.Assignment) (launcher.Workers, error) {
-			return supervisor.Start(assignments)
-		},
-		Signals:      signals,
-		StopSignals:  launch.StopSignals,
-		Grace:        launch.Grace,
-		JoinTimeout:  launch.JoinTimeout,
-		ReadTimeout:  launch.ReadTimeout,
-		CloseTimeout: launch.CloseTimeout,
-		Logger:       cluster.logger,
+		for _, warning := range c.launch.Warnings {
+			s.Logger.Warn(warning)
+		}
+		defer c.close()
+		if err := c.describeNode(cmd.Context()); err != nil {
+			return err
+		}
+		s.starter.RunID, s.Timeout, s.Connect = c.launch.RunID, c.launch.JoinTimeout, c.connect
+		return explainRun(s.with(&c.launch.Workers, c.launch.Job.Name, func() error { return c.run(cmd.Context(), s.Config) }))
 	})
 }
 
-// loggers returns the launcher's logger, and one for its agent and coordinator.
-// Their routine messages would crowd the workers' output, and repeat the
-// launcher's own, so only debugging shows them.
-func (o *runOptions) loggers(stderr *console.Stream) (own, inner *slog.Logger, err error) {
-	if own, err = o.logging.Logger(stderr.Writer()); err != nil {
-		return nil, nil, err
+func (o *runOptions) resolve(args []string, s *supervision) (c *runCluster, err error) {
+	c = &runCluster{logger: s.Logger, failed: make(chan error, 2)}
+	if c.node, err = o.node.Config(); err != nil {
+		return nil, err
 	}
-	if own.Enabled(context.Background(), slog.LevelDebug) || !own.Enabled(context.Background(), slog.LevelInfo) {
-		return own, own, nil
+	// The routine messages of the agent and the coordinator would crowd the workers'
+	// output, and repeat the launcher's own, so only debugging shows them.
+	inner, ctx := o.logging, context.Background()
+	if s.Logger.Enabled(ctx, slog.LevelInfo) && !s.Logger.Enabled(ctx, slog.LevelDebug) {
+		inner.Level = "warn"
 	}
-	quiet := cli.Logging{Level: "warn", Format: o.logging.Format}
-	inner, err = quiet.Logger(stderr.Writer())
-	return own, inner, err
+	if c.node.Logger, err = inner.Logger(s.starter.Stderr.Writer()); err != nil {
+		return nil, err
+	}
+	if c.ports, err = ports.ParseRange(c.node.PortRange); err != nil {
+		return nil, cli.Usage(err)
+	}
+	c.launch, err = o.launch.Resolve(cmdline.Input{Args: args, Coordinator: o.coordinator, Typed: o.typed, Ports: c.ports, Getenv: os.Getenv})
+	return c, cli.Usage(err)
 }
 
-func newSupervisor(launch *cmdline.Launch, stdout, stderr *console.Stream) *supervise.Supervisor {
-	return &supervise.Supervisor{
-		Path:        launch.Path,
-		Args:        launch.Args,
-		Environ:     func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
-		RunID:       launch.RunID,
-		Logs:        &launch.Logs,
-		Stdout:      stdout,
-		Stderr:      stderr,
-		Interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
-		Binding:     launch.Binding,
-	}
-}
-
-// explainRun gives err its exit status. One that has a worker's is printed here.
-func explainRun(cmd *cobra.Command, err error) error {
-	if end, ok := errors.AsType[*launcher.Error](err); ok {
-		lines := strings.Split(strings.ReplaceAll(end.Message, "\t", "    "), "\n")
-		for i, line := range lines {
-			lines[i] = cli.Printable(line)
-		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", cmd.Root().Name(), strings.Join(lines, "\n"))
-		return cli.ExitStatus(end.Status)
-	}
+func explainRun(err error) error {
 	switch api.CodeOf(err) {
 	case api.CodeConflict:
 		return cli.Usage(err)

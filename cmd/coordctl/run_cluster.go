@@ -21,14 +21,31 @@ type runCluster struct {
 	launch *cmdline.Launch
 	node   agent.Config
 	ports  ports.Range
-	procs  int
 	logger *slog.Logger
+
+	devices *agent.Devices
+	procs   int
+	agent   *agent.Launcher
+	// failed takes the errors of the agent and the coordinator.
+	failed chan error
 
 	client *api.Client
 	// listen is where this launcher would host, or "" if it must not.
 	listen   string
 	listener net.Listener
 	server   *coordinator.Server
+}
+
+func (c *runCluster) run(ctx context.Context, cfg launcher.Config) error {
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	l := c.launch
+	return launcher.Run(ctx, cfg, launcher.Launch{
+		Job: l.Job, Cluster: c, Node: c.node.Name, Command: l.Command, Anonymous: l.Anonymous,
+		Address: l.Address, Standing: l.Way == cmdline.Standing, Expected: l.Expected,
+		ReadTimeout: l.ReadTimeout, CloseTimeout: l.CloseTimeout,
+	})
 }
 
 // open settles the coordinator's address, the secret, and whether this launcher may host.
@@ -51,12 +68,11 @@ func (c *runCluster) open(ctx context.Context) (err error) {
 }
 
 func (c *runCluster) openEndpoint(ctx context.Context) error {
-	host, port, err := net.SplitHostPort(c.launch.Address)
+	hosting, err := c.launch.Hosting(ctx, c.node.Name)
 	if err != nil {
 		return err
 	}
-	loopback := address.IsLoopback(host)
-	if !loopback && c.node.Secret == "" {
+	if hosting.Public && c.node.Secret == "" {
 		var created bool
 		if c.node.Secret, created, err = trust.Create(""); err != nil {
 			return fmt.Errorf("%w; or set the same COORD_SECRET for every launcher", err)
@@ -65,20 +81,8 @@ func (c *runCluster) openEndpoint(ctx context.Context) error {
 			c.logger.Info("created a secret, which every launcher needs: through a shared home folder, or in COORD_SECRET", "file", file)
 		}
 	}
-
-	isHost := c.launch.IsHost
-	if isHost != nil && !*isHost {
-		return nil
-	}
-	local := loopback || address.IsLocal(ctx, host)
-	switch {
-	case loopback:
-		c.listen = c.launch.Address
-	case local:
-		c.listen = ":" + port
-	case isHost != nil || c.node.Name == host:
-		// Others reach this machine by a name or a NAT that it cannot use itself.
-		c.listen, c.node.Coordinator = ":"+port, net.JoinHostPort("127.0.0.1", port)
+	if c.listen = hosting.Listen; hosting.Own != "" {
+		c.node.Coordinator = hosting.Own
 		if outward, err := address.Outward(); err == nil && c.node.Advertise == "" {
 			c.node.Advertise = outward.String()
 		}
@@ -118,9 +122,22 @@ func (c *runCluster) host(ctx context.Context) (err error) {
 	return err
 }
 
-func (c *runCluster) Register(ctx context.Context, job api.Job, storeID string) (launcher.Member, error) {
-	return agent.Join(ctx, c.node, agent.Binding{Job: job.Name, UID: job.UID, StoreID: storeID, Procs: c.procs, NodeRank: c.launch.NodeRank})
+func (c *runCluster) Register(job api.Job, storeID string) (_ <-chan error, err error) {
+	if c.server != nil {
+		go func() {
+			c.failed <- fmt.Errorf("the coordinator that this launcher hosts has failed: %w", <-c.server.Err())
+		}()
+	}
+	c.agent, err = agent.Join(c.node, agent.Binding{
+		Job: refOf(job), StoreID: storeID, Devices: c.devices, Procs: c.procs,
+		NodeRank: c.launch.NodeRank, Command: c.launch.Command, Anonymous: c.launch.Anonymous,
+	}, func(err error) { c.failed <- err })
+	return c.failed, err
 }
+
+func (c *runCluster) connect(context.Context, string) (*api.Stream, error) { return c.agent.Connect() }
+
+func (c *runCluster) Leave(ctx context.Context) error { return c.agent.Leave(ctx) }
 
 func (c *runCluster) Linger(ctx context.Context) {
 	if c.server != nil {
@@ -129,6 +146,9 @@ func (c *runCluster) Linger(ctx context.Context) {
 }
 
 func (c *runCluster) close() {
+	if c.devices != nil {
+		c.devices.Close()
+	}
 	if c.client != nil {
 		c.client.Close()
 	}

@@ -4,28 +4,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net"
-	"net/netip"
-	"slices"
-	"strings"
 
+	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/address"
-	"github.com/rankcoord/rankcoord/internal/jobfile"
-	"github.com/rankcoord/rankcoord/probe"
+	"github.com/rankcoord/rankcoord/launcher/cmdline"
 )
 
 // describeNode completes the agent's settings and counts this node's workers.
 // It changes nothing, so that a mistake costs the other launchers nothing.
 func (c *runCluster) describeNode(ctx context.Context) (err error) {
 	node, launch := &c.node, c.launch
-	if node.Name = cmp.Or(node.Name, launch.NodeName); node.Name != "" {
-		if err := jobfile.CheckName("node", node.Name); err != nil {
-			return err
-		}
-	}
+	node.Name = cmp.Or(node.Name, launch.NodeName)
 	if node.Advertise == "" && launch.LocalAddr != "" {
-		if node.Advertise, err = resolveLocalAddr(ctx, launch.LocalAddr); err != nil {
+		if node.Advertise, err = cmdline.ResolveLocalAddr(ctx, launch.LocalAddr); err != nil {
 			return cli.Usage(err)
 		}
 	}
@@ -35,18 +27,17 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 		}
 	}
 
-	opts := probe.Options{Prefer: node.Prefer, AllowBusy: launch.Job.AllowBusy, Simulate: node.Simulate, Name: node.Name}
-	if opts.Device, err = launch.ChooseDevices(node.Device); err != nil {
-		return cli.Usage(err)
-	}
-	node.Device, node.AllowBusy = opts.Device.String(), opts.AllowBusy
-	prober, err := probe.New(opts)
+	chosen, err := launch.ChooseDevices(node.Device)
 	if err != nil {
 		return cli.Usage(err)
 	}
-	defer prober.Close()
-	report := prober.Probe(ctx)
-	fit, err := launch.Fit(report, opts)
+	node.Device, node.AllowBusy = chosen.String(), launch.Job.AllowBusy
+	if c.devices, err = agent.ReadDevices(ctx, *node); err != nil {
+		return err
+	}
+	node.Name = c.devices.Options.Name
+	report := c.devices.First
+	fit, err := launch.Fit(report, c.devices.Options)
 	if failure := report.Failure(); fit.NoAccelerator && failure != "" {
 		return fmt.Errorf("cannot tell which accelerators this machine has: %s; mend that, or run on the CPU with --device cpu", failure)
 	}
@@ -58,21 +49,4 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 	}
 	c.procs = fit.Procs
 	return nil
-}
-
-// resolveLocalAddr turns torchrun's --local-addr into an IP address. It returns ""
-// for a name that only this machine maps to loopback, which leaves the choice to the route.
-func resolveLocalAddr(ctx context.Context, host string) (string, error) {
-	ips, err := net.DefaultResolver.LookupNetIP(ctx, "ip", strings.Trim(host, "[]"))
-	if err != nil {
-		return "", fmt.Errorf("--local-addr: %w; give an IP address", err)
-	}
-	for i := range ips {
-		ips[i] = ips[i].Unmap()
-	}
-	ips = slices.DeleteFunc(ips, func(ip netip.Addr) bool { return ip.IsLoopback() && !address.IsLoopback(host) })
-	if len(ips) == 0 {
-		return "", nil
-	}
-	return slices.MinFunc(ips, netip.Addr.Compare).String(), nil // IPv4 first
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
+	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/document"
 )
 
@@ -62,9 +63,11 @@ func awaitForming(ctx context.Context, client *api.Client, job api.Job, line *sh
 	defer line.Clear()
 	for job.State == api.Waiting {
 		line.Set(show.Waiting(job))
-		next, err := persist(ctx, func() (api.Job, error) {
-			return client.AwaitJob(ctx, refOf(job), job.Revision, longPoll)
-		}, away, func(err error) { line.Set("waiting: " + err.Error()) })
+		var next api.Job
+		err := await.Gently.Until(ctx, func() (err error) {
+			next, err = client.AwaitJob(ctx, refOf(job), job.Revision, longPoll)
+			return err
+		}, showing(line, "waiting: ", api.Temporary))
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return job, fmt.Errorf("%w; job %s stays submitted, and is %s", err, job.Name, show.Waiting(job))

@@ -190,7 +190,7 @@ func TestRunLeavesNoDescendant(t *testing.T) {
 	t.Parallel()
 	for name, end := range map[string]func(*rig.Job, *rig.Process){
 		"kill -9": func(_ *rig.Job, launcher *rig.Process) { launcher.Kill() },
-		"success": func(j *rig.Job, launcher *rig.Process) { j.Succeed(launcher) },
+		"failure": func(j *rig.Job, launcher *rig.Process) { j.Exit(1, 0, 3); rig.ExpectEnd(j.T, launcher, 3) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			// Beside a child there is a daemon: an orphan, in a session of its own, deaf to SIGTERM.

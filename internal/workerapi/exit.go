@@ -2,14 +2,12 @@ package workerapi
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"net/http"
 	"strconv"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
 )
 
@@ -63,20 +61,19 @@ func readDetails(w http.ResponseWriter, r *http.Request) (exit api.Exit, err err
 	return exit, nil
 }
 
-// RecordExit checks a report against its job's status and stores it. A report
-// on a generation that has passed changes nothing, and is no error. It returns
-// whether the report is of a failure, and the generation has ended.
-func RecordExit(ctx context.Context, store *etcdstore.Store, job api.Job, exit api.Exit) (ended bool, err error) {
+// CheckExit checks a report against its job's status, and cuts its texts to the
+// length that is kept. One on a generation that has passed is no news, and no error.
+func CheckExit(job api.Job, exit *api.Exit) (news bool, err error) {
 	switch {
 	case exit.Generation < 1 || exit.Generation > job.Generation:
 		return false, api.Errorf(api.CodeConflict, "job %s has had no generation %d", job.Name, exit.Generation)
 	case exit.Generation < job.Generation || job.State.Over():
 		return false, nil
-	case exit.Rank >= job.WorldSize:
+	case exit.Rank < 0 || exit.Rank >= job.WorldSize:
 		return false, noSuchRank(exit.Rank, job.WorldSize)
 	}
 	const kept = 8 << 10
 	exit.Output = exit.Output[max(len(exit.Output)-kept, 0):]
 	exit.Signal = exit.Signal[:min(len(exit.Signal), 32)]
-	return store.Exit(ctx, job.UID, exit)
+	return true, nil
 }

@@ -66,9 +66,8 @@ func (rt routes) assignment(w http.ResponseWriter, r *http.Request) error {
 	if byRank {
 		localRank = rank - part.Seat.First
 	}
-	if localRank >= part.Seat.Ranks {
-		return api.Errorf(api.CodeInvalid, "there is no local rank %d: job %s has local ranks 0 to %d on %s",
-			localRank, part.Job, part.Seat.Ranks-1, part.Offer.Name)
+	if err := CheckLocalRank(part, localRank); err != nil {
+		return err
 	}
 	return rt.answer(w, req, part, localRank)
 }
@@ -79,8 +78,8 @@ func (rt routes) worker(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	id := r.PathValue("id")
-	if len(id) > longestWorkerID || !utf8.ValidString(id) {
-		return api.Errorf(api.CodeInvalid, "a worker's id is at most %d bytes of UTF-8", longestWorkerID)
+	if err := CheckWorkerID(id); err != nil {
+		return err
 	}
 	var part *workerenv.Part
 	var localRank int
@@ -138,4 +137,21 @@ func (rt routes) groups(w http.ResponseWriter, r *http.Request) error {
 		return current.Groups.WriteRank(w, rank)
 	}
 	return current.Groups.WriteAll(w)
+}
+
+// CheckLocalRank refuses a local rank that a node does not have.
+func CheckLocalRank(part *workerenv.Part, localRank int) error {
+	if localRank >= part.Seat.Ranks {
+		return api.Errorf(api.CodeInvalid, "there is no local rank %d: job %s has local ranks 0 to %d on %s",
+			localRank, part.Job, part.Seat.Ranks-1, part.Offer.Name)
+	}
+	return nil
+}
+
+// CheckWorkerID refuses text that cannot be a worker's id.
+func CheckWorkerID(id string) error {
+	if len(id) > longestWorkerID || !utf8.ValidString(id) {
+		return api.Errorf(api.CodeInvalid, "a worker's id is at most %d bytes of UTF-8", longestWorkerID)
+	}
+	return nil
 }

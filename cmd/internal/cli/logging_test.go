@@ -29,7 +29,7 @@ func TestLogging(t *testing.T) {
 	}
 
 	for _, bad := range []Logging{{Level: "all"}, {Format: "xml"}} {
-		if _, err := bad.Logger(io.Discard); statusOf(err) != statusUsage {
+		if _, err := bad.Logger(io.Discard); StatusOf(err) != statusUsage {
 			t.Errorf("%+v gave %v", bad, err)
 		}
 	}

@@ -52,7 +52,7 @@ func execute(root *cobra.Command, args []string) int {
 	if _, silent := errors.AsType[ExitStatus](err); !silent {
 		PrintError(root, err)
 	}
-	return statusOf(err)
+	return StatusOf(err)
 }
 
 // prepare makes the hooks of cmd and of those below it record their errors in own.

@@ -34,7 +34,8 @@ type usageError struct{ error }
 func (e usageError) Unwrap() error   { return e.error }
 func (e usageError) ExitStatus() int { return statusUsage }
 
-func statusOf(err error) int {
+// StatusOf returns the exit status that goes with an error.
+func StatusOf(err error) int {
 	if own, ok := errors.AsType[interface {
 		error
 		ExitStatus() int

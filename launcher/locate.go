@@ -1,6 +1,4 @@
-// Package worker does for `coordctl env` what a worker would otherwise do for
-// itself: find its place, fit its assignment to its container, and run.
-package worker
+package launcher
 
 import (
 	"fmt"

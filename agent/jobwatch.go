@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"syscall"
+	"time"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+)
+
+// jobWatch follows the status of the job with one name, for all of the node's
+// supervisors that ask about it. The node's lock guards it.
+type jobWatch struct {
+	users int
+	stop  context.CancelFunc
+	// read is set once the store has answered, and job is then nil if no job has the name.
+	read   bool
+	job    *api.Job
+	outage *api.Outage
+}
+
+// watchJob keeps a job's status current until release is called.
+func (n *Node) watchJob(name string) (w *jobWatch, release func()) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if w = n.watches[name]; w == nil {
+		ctx, stop := context.WithCancel(n.ctx)
+		w = &jobWatch{stop: stop}
+		n.watches[name] = w
+		go n.keepWatching(ctx, name, w)
+	}
+	w.users++
+	return w, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if w.users--; w.users == 0 {
+			w.stop()
+			delete(n.watches, name)
+		}
+	}
+}
+
+func (n *Node) keepWatching(ctx context.Context, name string, w *jobWatch) {
+	set := func(change func()) {
+		n.mu.Lock()
+		change()
+		n.mu.Unlock()
+		n.changed.Notify()
+	}
+	_ = await.Gently.Until(ctx, func() error { // it ends only with ctx
+		store, storeID, err := n.awaitStore(ctx)
+		if err != nil {
+			return err
+		}
+		return store.WatchJob(ctx, storeID, name, func(job *api.Job) {
+			set(func() { w.read, w.job, w.outage = true, job, nil })
+		})
+	}, func(err error) bool {
+		outage := n.diagnose(ctx, err)
+		set(func() { w.outage = outage })
+		return true
+	})
+}
+
+// awaitStore gives a node that is starting a moment to find its store.
+func (n *Node) awaitStore(ctx context.Context) (store *etcdstore.Store, id string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	for {
+		changed := n.changed.Next()
+		if store, err = n.connected(); err == nil || ctx.Err() != nil {
+			n.mu.RLock()
+			defer n.mu.RUnlock()
+			return store, n.Cluster.StoreID, err
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// diagnose tells a coordinator that has died from one that is out of reach. Only
+// a launcher cares: the coordinator may be another launcher's, and gone for good.
+func (n *Node) diagnose(ctx context.Context, err error) *api.Outage {
+	if n.cfg.StoreID == "" {
+		return &api.Outage{Cause: err.Error()}
+	}
+	ctx, cancel := context.WithTimeout(ctx, rediscoverFor)
+	defer cancel()
+	switch cluster, asked := n.cfg.Coordinator.Cluster(ctx); {
+	case errors.Is(asked, syscall.ECONNREFUSED), api.CodeOf(asked) == api.CodeUnauthorized:
+		return &api.Outage{Cause: asked.Error(), Down: true}
+	case asked == nil && cluster.StoreID != n.cfg.StoreID:
+		return &api.Outage{Cause: etcdstore.ErrOtherStore.Error(), Down: true}
+	}
+	return &api.Outage{Cause: err.Error()}
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
+	"github.com/rankcoord/rankcoord/launcher"
+	"github.com/rankcoord/rankcoord/launcher/cmdline"
+	"github.com/rankcoord/rankcoord/launcher/console"
+	"github.com/rankcoord/rankcoord/launcher/supervise"
+)
+
+// supervision is the wiring that run, work and env share.
+type supervision struct {
+	launcher.Config
+	starter supervise.Supervisor
+}
+
+// supervised runs a command that has workers. Everything that it prints, its
+// error too, goes through a console that cannot hold it up.
+func supervised(cmd *cobra.Command, logging cli.Logging, run func(*supervision) error) error {
+	stdout, stderr := console.NewPair(cmd.OutOrStdout(), cmd.ErrOrStderr())
+	s := &supervision{starter: supervise.Supervisor{
+		Stdout: stdout, Stderr: stderr,
+		Environ:     func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
+		Interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
+	}}
+	s.Start = func(assignments []api.Assignment) (launcher.Workers, error) { return s.starter.Start(assignments) }
+	var err error
+	if s.Logger, err = logging.Logger(stderr.Writer()); err == nil {
+		err = run(s)
+	}
+
+	end, _ := errors.AsType[*launcher.Error](err)
+	defer console.Flush(end != nil && end.Signalled, stdout, stderr)
+	if err == nil {
+		return nil
+	}
+	cmd.SetErr(stderr.Writer())
+	cli.PrintError(cmd, err)
+	return cli.ExitStatus(cli.StatusOf(err))
+}
+
+// with catches the signals for some workers and makes their log folder, for as long as run takes.
+func (s *supervision) with(w *cmdline.Workers, job string, run func() error) error {
+	s.starter.Path, s.starter.Args, s.starter.Logs, s.starter.Binding = w.Path, w.Args, &w.Logs, w.Binding
+	s.StopSignals, s.Grace = w.StopSignals, w.Grace
+	var release func()
+	s.Signals, release = cmdline.Notify(w.StopSignals...)
+	defer release()
+
+	folder, err := w.Logs.Create(job)
+	if err != nil {
+		return cli.Usage(err)
+	}
+	defer w.Logs.Tidy()
+	if folder != "" {
+		s.Logger.Info("writing the workers' logs", "folder", folder)
+	}
+	return run()
+}
+
+// under supervises workers whose assignments come from a daemon agent.
+func (s *supervision) under(ctx context.Context, agent *launcher.Agent) error {
+	start := s.Start
+	s.Connect, agent.Logger = agent.Connect, s.Logger
+	s.Start = func(assignments []api.Assignment) (_ launcher.Workers, err error) {
+		fitted := make([]api.Assignment, len(assignments))
+		for i, a := range assignments {
+			if fitted[i], err = agent.Fit(ctx, a); err != nil {
+				return nil, err
+			}
+			for _, warning := range fitted[i].Warnings[len(a.Warnings):] {
+				s.Logger.Warn(warning)
+			}
+		}
+		return start(fitted)
+	}
+	return adviseIfUnreachable(launcher.Supervise(ctx, s.Config), agentAdvice)
+}
+
+const agentAdvice = "start coord-agent on this node, or say where it is with --agent or COORD_AGENT"
+
+func addAgentFlag(flags *pflag.FlagSet, addr *string) {
+	flags.StringVar(addr, "agent", "127.0.0.1:7480", "the agent's `ADDR`, or the path of its socket")
+}
+
+// agentAt returns the way to this node's agent, and to the job that args names
+// or else the only one that has ranks there. The caller closes its Client.
+func (g *globals) agentAt(addr string, args []string) (*launcher.Agent, error) {
+	credentials, err := g.credentials()
+	if err != nil {
+		return nil, err
+	}
+	client, err := api.NewAgentClient(addr, credentials...)
+	if err != nil {
+		return nil, cli.Usage(err)
+	}
+	choose := func(ctx context.Context) (api.JobRef, error) {
+		ref, err := chooseJob(ctx, client, args)
+		if errors.Is(err, errNoJobs) {
+			err = api.Errorf(api.CodeNotFound, "no job has ranks on this node: `coordctl jobs` says why")
+		}
+		return ref, err
+	}
+	return &launcher.Agent{Addr: addr, Client: client, ChooseJob: choose, Logger: slog.New(slog.DiscardHandler)}, nil
+}
