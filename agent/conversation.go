@@ -219,18 +219,18 @@ func (c *conversation) hold(h *holding, localRanks []int) (bool, error) {
 // is renewed at least every two fifths of its length, outlasts it; and no rank of
 // a job's only node is given away for silence.
 //
-// Paused workers may have been replaced without this node's knowledge, so only
-// the store's word lets them resume.
+// Paused workers may have been replaced without this node's knowledge, so they
+// resume only on the word of the store, or of most of the job.
 func (c *conversation) permit(ctx context.Context) (runFor time.Duration, pause bool) {
 	n, uid := c.node, c.supervisor.Job.UID
 	n.mu.RLock()
 	if h := n.Holdings[uid]; h != nil && h.Share.Nodes > 1 {
 		runFor = time.Duration(n.Cluster.FailureTimeout) * 3 / 5
 	}
-	presence := n.presence
+	cutOff, vouched, presence := n.cutOff(uid), n.vouchedFor(uid), n.presence
 	n.mu.RUnlock()
-	if !c.report.Paused {
-		return runFor, false
+	if cutOff || vouched || !c.report.Paused {
+		return runFor, cutOff
 	}
 	if presence == nil {
 		return runFor, true

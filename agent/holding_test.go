@@ -18,7 +18,9 @@ func start(t *testing.T, dir, bootID string) (*Node, error) {
 		t.Fatal(err)
 	}
 	n, err := NewNode(t.Context(), NodeConfig{Dir: dir, BootID: bootID, Prober: prober, Logger: slog.New(slog.DiscardHandler)})
-	n.offer = etcdstore.Seal(&model.Offer{Name: "a", BootID: bootID, Cores: 4})
+	if err == nil {
+		n.offer = etcdstore.Seal(&model.Offer{Name: "a", BootID: bootID, Cores: 4})
+	}
 	return n, err
 }
 

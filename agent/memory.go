@@ -26,6 +26,7 @@ type memory struct {
 	// Faults and Holdings last for one boot.
 	Faults   map[string]string   `json:"faults,omitempty"`
 	Holdings map[string]*holding `json:"holdings,omitempty"` // by job uid
+	Pools    map[string]*contact `json:"pools,omitempty"`    // by job uid
 	// Supervisors, by id, last for one boot too.
 	Supervisors map[string]*supervisor `json:"supervisors,omitempty"`
 	Exits       []*keptExit            `json:"exits,omitempty"`

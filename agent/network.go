@@ -16,7 +16,7 @@ import (
 
 // joinNetwork finds the node's address, starts gossip there, and puts both in
 // the offer. It returns nil and no error if ctx ends first.
-func (a *agent) joinNetwork(ctx context.Context) (*gossip.Endpoint, error) {
+func (a *agent) joinNetwork(ctx context.Context) (*pools, error) {
 	ip, err := a.findAddress(ctx)
 	if ctx.Err() != nil {
 		return nil, nil //nolint:nilerr // being stopped is no failure
@@ -33,13 +33,13 @@ func (a *agent) joinNetwork(ctx context.Context) (*gossip.Endpoint, error) {
 	}
 	endpoint, err := gossip.Start(gossip.Config{
 		Name: a.offer.GossipName(), Bind: netip.AddrPortFrom(bind, uint16(a.GossipPort)), Ports: a.ports, Advertise: ip,
-		Key: a.secret.GossipKey(), Logger: a.Logger,
+		Key: a.secret.GossipKey(), Report: a.node.reportToPeer, Logger: a.Logger,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting gossip, which takes the port after --listen's: %w", err)
 	}
 	a.offer.Address, a.offer.Gossip = ip.String(), endpoint.Addr().String()
-	return endpoint, nil
+	return a.node.joinPools(endpoint), nil
 }
 
 // findAddress waits for a route to a coordinator, which a machine that is starting may lack.

@@ -5,6 +5,7 @@ import (
 	"io"
 	"log/slog"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/singleflight"
 
@@ -63,6 +64,7 @@ type Node struct {
 	status   model.Status        // as last published
 	store    *etcdstore.Store    // nil until the cluster has been found
 	presence *etcdstore.Presence // nil while the node is not registered
+	lease    lease
 	// streams counts each supervisor's connections, and watches follows the jobs that they ask about, by name.
 	streams map[string]int
 	watches map[string]*jobWatch
@@ -73,7 +75,10 @@ type Node struct {
 // NewNode returns a node that already answers for the jobs that it held when it
 // last ran. Its background work ends with ctx.
 func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
-	n := &Node{ctx: ctx, cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1), streams: map[string]int{}, watches: map[string]*jobWatch{}}
+	n := &Node{
+		ctx: ctx, cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1), lease: lease{started: time.Now()},
+		streams: map[string]int{}, watches: map[string]*jobWatch{},
+	}
 	n.fetches = workerapi.NewFetches(ctx, n.log, func(ctx context.Context, g etcdstore.Generation, node string, localRanks []int) error {
 		store, err := n.connected()
 		if err != nil {

@@ -178,6 +178,9 @@ func (n *Node) follow(ctx context.Context, presence *etcdstore.Presence, inbox *
 			}
 		}
 		defer func() { inbox.Close(); inbox = nil }()
-		return inbox.Follow(func(next etcdstore.Inbox) error { return n.receive(ctx, next) })
+		return inbox.Follow(func(next etcdstore.Inbox) error {
+			defer n.rely(presence)
+			return n.receive(ctx, next)
+		})
 	})
 }

@@ -37,7 +37,9 @@ func (s *site) start(node string, command []string, after ...string) *rig.Proces
 	return j.Start()
 }
 
-func (s *site) work(node string) *rig.Process { return s.start(node, []string{"work", "--job", "llama"}) }
+func (s *site) work(node string) *rig.Process {
+	return s.start(node, []string{"work", "--job", "llama"})
+}
 
 func (s *site) env(node string, flags ...string) *rig.Process {
 	return s.start(node, []string{"env", "llama"}, append(flags, "--")...)
