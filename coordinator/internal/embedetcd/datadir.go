@@ -53,9 +53,12 @@ func openDataDir(cfg Config) (*dataDir, error) {
 }
 
 // checkRoom finds a full disk before etcd has begun to change anything. etcd
-// reserves two files for its log, and the database has to grow.
+// reserves the next file of its log in advance, and the database has to grow.
 func (d *dataDir) checkRoom() error {
-	const room = 3 * segmentSize
+	room := int64(segmentSize + 1<<20)
+	if !d.hasMember() {
+		room += segmentSize
+	}
 	f, err := os.Create(d.file(roomFile))
 	if err != nil {
 		return err
