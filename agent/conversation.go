@@ -116,6 +116,10 @@ func (c *conversation) look() (view api.View) {
 	if !c.watch.read {
 		return view
 	}
+	if ended := c.watch.ended; ended != nil && ended.UID == ref.UID {
+		view.Job = ended
+		return view
+	}
 	var record *model.Job
 	if job := c.watch.job; job != nil {
 		record = &model.Job{UID: job.UID}

@@ -17,8 +17,11 @@ type jobWatch struct {
 	users int
 	stop  context.CancelFunc
 	// read is set once the store has answered, and job is then nil if no job has the name.
-	read   bool
-	job    *api.Job
+	read bool
+	job  *api.Job
+	// ended is the last job of the name that was seen to end. The name may pass
+	// to another before that job's supervisors have been told.
+	ended  *api.Job
 	outage *api.Outage
 }
 
@@ -56,7 +59,11 @@ func (n *Node) keepWatching(ctx context.Context, name string, w *jobWatch) {
 			return err
 		}
 		return store.WatchJob(ctx, storeID, name, func(job *api.Job) {
-			set(func() { w.read, w.job, w.outage = true, job, nil })
+			set(func() {
+				if w.read, w.job, w.outage = true, job, nil; job != nil && job.State.Over() {
+					w.ended = job
+				}
+			})
 		})
 	}, func(err error) bool {
 		outage := n.diagnose(ctx, err)

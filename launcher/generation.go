@@ -80,17 +80,21 @@ func (g *generation) noteWhy(job *api.Job) {
 	}
 }
 
+// wanted returns the generation whose workers should be running here, or 0.
+func (s *supervisor) wanted() int64 {
+	if len(s.view.Assignments) == 0 {
+		return 0
+	}
+	return s.view.Assignments[0].Generation
+}
+
 // follow stops workers that the agent no longer wants and, once they are gone, starts those that it does.
 func (s *supervisor) follow() {
 	if s.host.fatal != nil {
 		return // whatever the agent says now is about another store
 	}
-	wanted := s.view.Assignments
-	var number int64
-	if len(wanted) > 0 {
-		number = wanted[0].Generation
-		s.seen = max(s.seen, number)
-	}
+	number := s.wanted()
+	s.seen = max(s.seen, number)
 	if g := s.current; g != nil {
 		// The news that the job has succeeded may come after the ranks are taken
 		// back, and what the workers have detached must live to hear it.
@@ -108,7 +112,7 @@ func (s *supervisor) follow() {
 		s.retire()
 	}
 	if fresh := s.previous == nil || !s.Once && number > s.previous.number; number != 0 && fresh && !s.job.State.Over() {
-		s.start(wanted)
+		s.start(s.view.Assignments)
 	}
 }
 
@@ -179,10 +183,12 @@ func (s *supervisor) workerEnded(exit api.Exit, open bool) {
 		g.gone = true
 	case s.launch != nil && s.stoppedBy != 0:
 		// The node is leaving, which costs the job no restart.
+	case g.stopping && exit.Status == 0:
+		// A worker that exits 0 on being stopped has not finished its work.
 	default:
 		if g.record(exit); exit.Status != 0 {
 			g.stop(syscall.SIGTERM, s.Grace)
-		} else if g.succeeded() && g.working() {
+		} else if g.succeeded() {
 			g.stopping = true
 			g.workers.Finish()
 			s.send()

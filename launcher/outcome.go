@@ -50,8 +50,6 @@ func (s *supervisor) jobOutcome() (over bool, result error) {
 		return true, nil
 	case job.State == api.Failed:
 		return true, failed(fmt.Sprintf("job %s failed: %s", job.Name, job.Reason), s.failure())
-	case code == api.CodeGone && s.last().succeeded() && s.view.Job == nil && s.launch != nil:
-		return true, nil // the name was used again before the news of the job's success came
 	case code == api.CodeGone:
 		return true, failed(fmt.Sprintf("job %s was deleted or replaced: %v", job.Name, refusal), s.failure())
 	case refusal == nil, code == api.CodeWaiting:

@@ -51,8 +51,8 @@ func (s *supervisor) heed(update api.Update) {
 	switch paused := g.paused(); {
 	case update.Pause && !paused:
 		g.runUntil(time.Now())
-	case update.Pause, paused && (g.askedAt == 0 || update.Ack < g.askedAt):
-		// Only the answer to a report of the pause can end it.
+	case update.Pause, paused && (g.askedAt == 0 || update.Ack < g.askedAt || s.wanted() != g.number):
+		// Only the answer to a report of the pause can end it, and only for workers that are still wanted.
 	default:
 		if paused && g.askedAt != 0 {
 			s.Logger.Warn("resuming the workers, which still have their ranks")

@@ -2,6 +2,7 @@ package etcdstore
 
 import (
 	"context"
+	"errors"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/connectivity"
@@ -32,44 +33,49 @@ func (s *Store) WatchJob(ctx context.Context, storeID, name string, deliver func
 
 func (s *Store) watchJob(ctx context.Context, storeID, name string, deliver func(*api.Job)) error {
 	changes := s.client.Watch(ctx, s.keys.head(name)) // before the first read, so that nothing falls between them
-	var job *model.Job
-	var head *model.Head
-	var readAt int64
-	for {
-		if job == nil || head == nil || head.UID != job.UID {
-			resp, err := s.txn(ctx, when(holds(s.keys.id(), storeID)), then(clientv3.OpGet(s.keys.job(name)), clientv3.OpGet(s.keys.head(name))))
-			if err != nil {
-				return err
-			} else if !resp.Succeeded {
-				return ErrOtherStore
-			}
-			if job, err = decode[model.Job](got(resp, 0)); err != nil {
-				return err
-			}
-			if head, err = decode[model.Head](got(resp, 1)); err != nil {
-				return err
-			}
-			readAt = resp.Header.Revision
-		}
-		if job == nil {
-			deliver(nil)
-		} else {
-			deliver(new(job.Describe(head)))
-		}
-
-		resp, open := <-changes
-		if !open {
-			return errWatchClosed
-		} else if err := resp.Err(); err != nil {
+	job, readAt, err := s.readJob(ctx, storeID, name, deliver)
+	if err != nil {
+		return err
+	}
+	for resp := range changes {
+		if err := resp.Err(); err != nil {
 			return unavailable(err)
 		}
-		if n := len(resp.Events); n > 0 && resp.Events[n-1].Kv.ModRevision > readAt {
-			var err error
-			if head, err = decode[model.Head](written(resp.Events[n-1])); err != nil {
+		for _, event := range resp.Events {
+			head, err := decode[model.Head](written(event))
+			switch {
+			case err != nil, event.Kv.ModRevision <= readAt:
+			case job != nil && head != nil && head.UID == job.UID:
+				deliver(new(job.Describe(head)))
+			default:
+				job, readAt, err = s.readJob(ctx, storeID, name, deliver)
+			}
+			if err != nil {
 				return err
 			}
 		}
 	}
+	return errWatchClosed
+}
+
+// readJob delivers a job's status, and returns its record and the revision that it was read at.
+func (s *Store) readJob(ctx context.Context, storeID, name string, deliver func(*api.Job)) (*model.Job, int64, error) {
+	resp, err := s.txn(ctx, when(holds(s.keys.id(), storeID)), then(clientv3.OpGet(s.keys.job(name)), clientv3.OpGet(s.keys.head(name))))
+	if err != nil {
+		return nil, 0, err
+	} else if !resp.Succeeded {
+		return nil, 0, ErrOtherStore
+	}
+	job, jobErr := decode[model.Job](got(resp, 0))
+	head, headErr := decode[model.Head](got(resp, 1))
+	switch err = errors.Join(jobErr, headErr); {
+	case err != nil:
+	case job == nil:
+		deliver(nil)
+	default:
+		deliver(new(job.Describe(head)))
+	}
+	return job, resp.Header.Revision, err
 }
 
 // awaitDisconnection returns once no endpoint takes a connection, or when ctx
