@@ -28,7 +28,7 @@ type Server struct {
 	store   *etcdstore.Store
 	mirror  *etcdstore.Mirror
 	gossip  *gossip.Member
-	ledger  *workerapi.Ledger
+	fetches *workerapi.Fetches
 	waiters *httpserve.Waiters
 	views   viewCache
 
@@ -113,7 +113,7 @@ func (s *Server) start(ctx, running context.Context) (err error) {
 		return err
 	}
 
-	s.mirror, s.ledger = s.store.NewMirror(), workerapi.NewLedger(running, s.store.MarkFetched)
+	s.mirror, s.fetches = s.store.NewMirror(), workerapi.NewFetches(running, cfg.Logger, s.store.MarkFetched)
 	s.keepDoing(running, "following the store", func() error { return s.mirror.Follow(running) })
 	s.keepDoing(running, "standing for leader", func() error { return s.stand(running) })
 	routes := s.routes()

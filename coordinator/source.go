@@ -55,7 +55,7 @@ func (s source) Current(ctx context.Context, ref api.JobRef) (*workerapi.Generat
 
 func (s source) Changed(job string) <-chan struct{} { return s.mirror.JobChanged(job) }
 
-func (s source) Fetched(part *workerenv.Part, localRank int) { s.ledger.Note(part, localRank) }
+func (s source) Fetched(part *workerenv.Part, localRank int) { s.fetches.Note(part, localRank) }
 
 func (s source) LocalRank(ctx context.Context, g etcdstore.Generation, seat model.Seat, id string) (int, error) {
 	return s.store.LocalRank(ctx, g, seat, id)
