@@ -61,7 +61,7 @@ func (r *reporter) rename(name string) {
 	launcher := *r.template.Launcher
 	launcher.Machine = r.template.Machine()
 	r.template.Name, r.template.Launcher = name, &launcher
-	r.sealed, r.inherited = etcdstore.SealedOffer{}, nil // so that the devices are read again
+	r.sealed = etcdstore.SealedOffer{} // so that the devices are read again
 	if r.cfg.Renamed != nil {
 		r.cfg.Renamed(name)
 	}
