@@ -31,6 +31,8 @@ type cluster struct {
 	leader    *leader   // nil between terms
 	nextTerm  time.Time // when there will be one again
 	pingEvery time.Duration
+	// searchTime is how long the leader takes to find the best nodes for a plan, while all else goes on.
+	searchTime time.Duration
 	// interruption, if there is one, lies in wait for the leader's writes.
 	interruption *interruption
 
@@ -44,6 +46,12 @@ type leader struct {
 	// decision is the latest, which was made at the store's revision planned.
 	decision planner.Decision
 	planned  int64
+	searches []search // in the order in which they end
+}
+
+type search struct {
+	*planner.Search
+	ends time.Time
 }
 
 // ping is what the leader has found out about one registration of a node.
@@ -97,9 +105,9 @@ func (c *cluster) settle() {
 		before := c.Revision
 		c.runAgents()
 		if c.leader == nil && !c.now.Before(c.nextTerm) {
-			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout}, c.now), pings: map[string]ping{}}
+			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout, DeferSearches: true}, c.now), pings: map[string]ping{}}
 		}
-		if l := c.leader; l != nil && (l.planned != c.Revision || c.ping() || !l.decision.Wake.IsZero() && !c.now.Before(l.decision.Wake)) {
+		if l := c.leader; l != nil && (l.planned != c.Revision || c.ping() || l.endSearch(c.now) || !c.now.Before(l.decision.Wake)) {
 			c.step()
 		} else if c.Revision == before {
 			return
@@ -115,6 +123,9 @@ func (c *cluster) step() {
 	l.decision = l.planner.Step(c.now, c.State, func(name string) planner.Sighting { return l.pings[name].Sighting })
 	if len(l.decision.Bugs) > 0 {
 		c.t.Fatalf("the planner has failed on a job: %+v", l.decision.Bugs)
+	}
+	for _, s := range l.decision.Searches {
+		l.searches = append(l.searches, search{Search: s, ends: c.now.Add(c.searchTime)})
 	}
 	if l.decision.Empty() {
 		c.checkDelivered()
@@ -132,6 +143,16 @@ func (c *cluster) step() {
 		}
 		write()
 	}
+}
+
+// endSearch finishes the earliest search if its time is up, and reports whether it was.
+func (l *leader) endSearch(now time.Time) bool {
+	if len(l.searches) == 0 || now.Before(l.searches[0].ends) {
+		return false
+	}
+	l.searches[0].Run()
+	l.searches = l.searches[1:]
+	return true
 }
 
 // track starts afresh on each node that has registered again, so that it is not taken for the process before it.

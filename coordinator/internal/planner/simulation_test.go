@@ -22,6 +22,7 @@ func TestSimulation(t *testing.T) {
 	simulate(t, func(t *rapid.T) {
 		s := &simulation{cluster: newCluster(t)}
 		s.pingEvery = rapid.SampledFrom([]time.Duration{failureTimeout / 2, 2 * failureTimeout}).Draw(t, "time between pings")
+		s.searchTime = rapid.SampledFrom([]time.Duration{0, tick, 4 * tick}).Draw(t, "time for a search")
 		s.firewalls = rapid.SampledFrom([][]bool{{false}, {false, false, true}, {true}}).Draw(t, "firewalls")
 		for range 5 {
 			s.AddMachine(t)
@@ -277,8 +278,10 @@ func (s *simulation) Backup(*rapid.T) {
 
 // Restore puts the store back to any of its backups. As in etcd, it then has
 // another cluster id, a far later revision, and its leases at full length.
+// Later backups are thrown away: they may hold generations whose numbers the store goes on to use again.
 func (s *simulation) Restore(t *rapid.T) {
-	backup := s.backups[len(s.backups)-1-rapid.IntRange(0, len(s.backups)-1).Draw(t, "backups ago")].clone()
+	s.backups = s.backups[:len(s.backups)-rapid.IntRange(0, len(s.backups)-1).Draw(t, "backups ago")]
+	backup := s.backups[len(s.backups)-1].clone()
 	backup.Cluster, backup.Revision = s.Cluster+1, s.Revision+1e6
 	s.store = backup
 	for id, old := range s.leases {
