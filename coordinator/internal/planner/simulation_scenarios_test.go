@@ -218,10 +218,21 @@ func (s *simulation) loseRack() {
 	}
 	s.pass(90 * time.Second)
 	for _, job := range jobs {
-		if head := s.head(job.UID); s.published[job.UID] > published[job.UID]+1 || head.Failures != before.head(job.UID).Failures {
+		allowed := 1
+		if job.Spec.Nodes == 0 && s.othersShrank(job, before) {
+			allowed++ // having shrunk, it may grow by the devices that they have freed
+		}
+		if head := s.head(job.UID); s.published[job.UID] > published[job.UID]+allowed || head.Failures != before.head(job.UID).Failures {
 			s.t.Fatalf("promise 7: one fault takes a job from %+v to %+v", before.head(job.UID), head)
 		}
 	}
+}
+
+// othersShrank reports whether any job but one has fewer nodes than it had, or has ended.
+func (s store) othersShrank(job *model.Job, before store) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(before.Runs)), func(uid string) bool {
+		return uid != job.UID && len(s.seats(uid)) < len(before.seats(uid))
+	})
 }
 
 // TestSimulationOfArrivals holds first plans to promise 3.
