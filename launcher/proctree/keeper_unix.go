@@ -39,6 +39,8 @@ func init() {
 // keeper is the parent of the programs.
 type keeper struct {
 	reports *gob.Encoder
+	// pids has each program's process id, which is also its group's.
+	pids []int
 	// running maps the programs that have not ended, by process id, to their index.
 	running map[int]int
 	// groups holds the process groups that have members, and whether a stop waits for each.
@@ -98,7 +100,7 @@ func (k *keeper) start(programs []program) {
 	for fd := ordersFD; fd < firstOutputFD+2*len(programs); fd++ {
 		syscall.CloseOnExec(fd)
 	}
-	pids := make([]int, len(programs))
+	k.pids = make([]int, len(programs))
 	var failures []Exit
 	for i, p := range programs {
 		stdout, stderr := firstOutputFD+2*i, firstOutputFD+2*i+1
@@ -110,9 +112,9 @@ func (k *keeper) start(programs []program) {
 			failures = append(failures, Exit{Index: i, Status: statusNotStarted, Trouble: trouble})
 			continue
 		}
-		pids[i], k.running[pid], k.groups[pid] = pid, i, false
+		k.pids[i], k.running[pid], k.groups[pid] = pid, i, false
 	}
-	k.report(report{PIDs: pids})
+	k.report(report{PIDs: k.pids})
 	for _, exit := range failures {
 		k.report(report{Exit: &exit})
 	}
@@ -137,6 +139,8 @@ func (k *keeper) serve(orders <-chan order, childEnded <-chan os.Signal) (releas
 				for pid := range k.running {
 					_ = syscall.Kill(pid, o.Signal)
 				}
+			case o.Verb == killOne:
+				k.kill(o.Index)
 			case o.Verb == runUntil:
 				k.runUntil(o.Until)
 			case o.Verb == finish:
@@ -169,6 +173,13 @@ func (k *keeper) stop(sig syscall.Signal) {
 		k.groups[pid] = true
 	}
 	k.signalGroups(sig)
+}
+
+// kill ends one program's group, which may have outlived the program.
+func (k *keeper) kill(index int) {
+	if _, exists := k.groups[k.pids[index]]; exists {
+		_ = syscall.Kill(-k.pids[index], syscall.SIGKILL)
+	}
 }
 
 // noteStop tells the programs that the first stop will end from those that are

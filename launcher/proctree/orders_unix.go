@@ -36,6 +36,8 @@ type (
 		Verb   verb
 		Signal syscall.Signal
 		Grace  time.Duration
+		// Index is that of the program that the order is about.
+		Index int
 		// Until is a reading of clock, so that an order that is read late gives no extra time.
 		Until time.Duration
 	}
@@ -53,6 +55,7 @@ type verb int
 const (
 	pass verb = iota
 	stop
+	killOne
 	runUntil
 	finish
 	release

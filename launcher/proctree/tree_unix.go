@@ -6,18 +6,23 @@ import (
 	"encoding/gob"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
 )
 
-// Tree is a running set of commands. Only Release waits for the keeper.
+// Tree is a running set of commands. Only PIDs and Release wait for the keeper.
 type Tree struct {
 	orders *os.File
 	// unsent holds the orders that the keeper has yet to be sent, and queued says that there are some.
 	mu     sync.Mutex
 	unsent []order
 	queued chan struct{}
+
+	// pids may be read once started is closed.
+	pids    []int
+	started chan struct{}
 
 	exits chan Exit
 	done  chan struct{}
@@ -54,7 +59,10 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 	}
 	theirOrders.Close() // so that a write to a dead keeper fails
 
-	t := &Tree{orders: orders, queued: make(chan struct{}, 1), exits: make(chan Exit, len(commands)), done: make(chan struct{})}
+	t := &Tree{
+		orders: orders, queued: make(chan struct{}, 1), pids: make([]int, len(commands)), started: make(chan struct{}),
+		exits: make(chan Exit, len(commands)), done: make(chan struct{}),
+	}
 	go t.collect(keeper, reports, len(commands))
 	// A write fails only when the keeper has ended or is about to, which collect reports.
 	encoder := gob.NewEncoder(orders)
@@ -72,6 +80,15 @@ func startSelf(args []string, files []*os.File) (*os.Process, error) {
 	}
 	return os.StartProcess(self, args, &os.ProcAttr{Env: []string{"GOMAXPROCS=1"}, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}})
 }
+
+// PIDs returns each command's process id, or 0 for one that could not be started.
+func (t *Tree) PIDs() []int {
+	<-t.started
+	return slices.Clone(t.pids)
+}
+
+// KillOne ends one command and its process group at once.
+func (t *Tree) KillOne(index int) { t.send(order{Verb: killOne, Index: index}) }
 
 // Signal sends sig to each command, and not to its children.
 func (t *Tree) Signal(sig syscall.Signal) { t.send(order{Verb: pass, Signal: sig}) }
@@ -144,14 +161,19 @@ func (t *Tree) collect(keeper *os.Process, reports *os.File, count int) {
 	defer t.orders.Close()
 	defer reports.Close()
 
-	var pids []int
+	decoder := gob.NewDecoder(reports)
+	var first report
+	_ = decoder.Decode(&first) // the next one fails too
+	copy(t.pids, first.PIDs)
+	close(t.started)
+
 	ended := make([]bool, count)
-	for decoder := gob.NewDecoder(reports); ; {
+	for {
 		var r report
 		if decoder.Decode(&r) != nil {
 			break
 		}
-		pids, t.released = append(pids, r.PIDs...), r.Released
+		t.released = r.Released
 		if r.Exit != nil {
 			ended[r.Exit.Index] = true
 			t.exits <- *r.Exit
@@ -165,8 +187,8 @@ func (t *Tree) collect(keeper *os.Process, reports *os.File, count int) {
 		if ended[i] {
 			continue
 		}
-		if i < len(pids) && pids[i] > 0 {
-			_ = syscall.Kill(-pids[i], syscall.SIGKILL)
+		if t.pids[i] > 0 {
+			_ = syscall.Kill(-t.pids[i], syscall.SIGKILL)
 		}
 		exit := killedBy(i, syscall.SIGKILL)
 		exit.Trouble = fmt.Sprintf("its parent, %s, ended first (%v)", keeperName, state)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -31,14 +32,14 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 		return nil, fmt.Errorf("create a job object for the workers: %w", err)
 	}
 	ctx, kill := context.WithCancel(context.Background())
-	t := &Tree{kill: kill, exits: make(chan Exit, len(commands)), done: make(chan struct{})}
+	t := &Tree{pids: make([]int, len(commands)), kill: kill, exits: make(chan Exit, len(commands)), done: make(chan struct{})}
 	for i, c := range commands {
 		process, err := spawn(c, job)
 		if err != nil {
 			t.exits <- Exit{Index: i, Status: statusNotStarted, Trouble: fmt.Sprintf("cannot run %s: %v", c.Path, err)}
 			continue
 		}
-		t.pids = append(t.pids, process.Pid)
+		t.pids[i] = process.Pid
 		t.running.Go(func() {
 			state, _ := process.Wait()
 			t.exits <- Exit{Index: i, Status: state.ExitCode(), Stopped: t.stopped.Load()}
@@ -57,10 +58,18 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 	return t, nil
 }
 
+// PIDs returns each command's process id, or 0 for one that could not be started.
+func (t *Tree) PIDs() []int { return slices.Clone(t.pids) }
+
+// KillOne does nothing: a job object ends as a whole, when the grace has passed.
+func (t *Tree) KillOne(int) {}
+
 // Signal sends each command Ctrl-Break, the only signal that Windows can aim at a process group.
 func (t *Tree) Signal(syscall.Signal) {
 	for _, pid := range t.pids {
-		_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(pid))
+		if pid != 0 {
+			_ = windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(pid))
+		}
 	}
 }
 

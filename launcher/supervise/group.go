@@ -27,6 +27,7 @@ type Group struct {
 	files   *attempt
 	memory  *oomWatch
 	exits   chan api.Exit
+	warm    bool
 
 	stopped, finished bool
 	// releasing hands the pipes on to another reader when the output is closed.
@@ -44,6 +45,17 @@ func newGroup(size int, files *attempt) *Group {
 // it status 1. It is closed once Stop, Kill or Finish has run its course, and
 // the workers' output has been passed on.
 func (g *Group) Exits() <-chan api.Exit { return g.exits }
+
+// PIDs returns the workers' process ids by local rank, with 0 for one that could
+// not be started. It waits until they have been. Any goroutine may call it.
+func (g *Group) PIDs() []int { return g.tree.PIDs() }
+
+// KillWorker cuts short one worker's part of a Stop's grace, and kills its
+// process group too. Any goroutine may call it.
+func (g *Group) KillWorker(localRank int) { g.tree.KillOne(localRank) }
+
+// Warm reports whether every worker was a standby.
+func (g *Group) Warm() bool { return g.warm }
 
 // Signal passes sig on to the workers.
 func (g *Group) Signal(sig syscall.Signal) { g.tree.Signal(sig) }

@@ -4,15 +4,18 @@ package supervise
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/term"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/launcher/console"
+	"github.com/rankcoord/rankcoord/launcher/hook"
 	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
@@ -38,6 +41,8 @@ type Supervisor struct {
 	Direct bool
 
 	Binding Binding
+
+	hookWarning sync.Once
 }
 
 // Start runs a worker for each assignment. They must be in local-rank order.
@@ -81,6 +86,7 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 		for i, arg := range c.Args {
 			c.Args[i] = strings.ReplaceAll(arg, "${local_rank}", fmt.Sprint(a.LocalRank))
 		}
+		c.Env = s.hooked(c.Env)
 		if w.stdout, err = s.capture(a, Stdout, g.files); err != nil {
 			return c, err
 		}
@@ -93,6 +99,15 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 		g.pipes, c.Stderr = append(g.pipes, w.stderr), w.stderr.writer
 	}
 	return c, nil
+}
+
+// hooked adds what loads the Python hook, which workers can do without.
+func (s *Supervisor) hooked(env []string) []string {
+	env, err := hook.Install(env)
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		s.hookWarning.Do(func() { fmt.Fprintf(s.Stderr.Writer(), "restarts will be cold, and hangs unexplained: %v\n", err) })
+	}
+	return env
 }
 
 // setVariable leaves env alone if value is empty.
