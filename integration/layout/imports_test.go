@@ -3,6 +3,7 @@
 package layout
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -62,17 +63,20 @@ func TestCommandsAreFlagsAndWiring(t *testing.T) {
 	}
 }
 
-// Whatever two vendors need belongs in a package of its own beside them.
+// Each folder of probe/internal is a vendor, but for driver, which has what they share.
 func TestOnlyProbeImportsAVendor(t *testing.T) {
 	t.Parallel()
-	packages := listPackages(t).in(t, "./probe")
-	for vendor := range strings.FieldsSeq("amd ascend cambricon directml kunlunxin nvidia") {
-		folder := "./probe/internal/" + vendor
-		for _, p := range packages {
-			if path := firstUnder(p.Imports, folder); path != "" && p.ImportPath != "./probe" && !under(p.ImportPath, folder) {
-				t.Errorf("only probe itself may import a vendor, but %s imports %s", p.ImportPath, path)
+	const vendors, shared = "./probe/internal", "./probe/internal/driver"
+	packages := listPackages(t)
+	for _, vendor := range packages.in(t, vendors) {
+		for _, p := range packages.in(t, "./probe") {
+			if vendor.ImportPath != shared && p.ImportPath != "./probe" && slices.Contains(p.Imports, vendor.ImportPath) {
+				t.Errorf("only probe itself may import a vendor, but %s imports %s", p.ImportPath, vendor.ImportPath)
 			}
 		}
+	}
+	if path := firstUnder(packages["./probe"].Imports, deviceLibraries); path != "" {
+		t.Errorf("probe imports %s, which belongs in its vendor's folder", path)
 	}
 }
 
