@@ -5,8 +5,6 @@ package api
 import (
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"regexp"
 	"slices"
@@ -17,6 +15,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
+	"github.com/rankcoord/rankcoord/integration/internal/wire"
 )
 
 func TestMetricsFollowTheClusterAndServeTheAlerts(t *testing.T) {
@@ -65,13 +64,8 @@ func TestMetricsFollowTheClusterAndServeTheAlerts(t *testing.T) {
 func awaitSeries(t *testing.T, server *rig.Server, lines ...string) (scrape string) {
 	t.Helper()
 	rig.Eventually(t, "the metrics of "+server.Addr, func() error {
-		resp, err := http.Get("http://" + server.Addr + "/metrics")
-		if err != nil {
-			return err
-		}
-		defer resp.Body.Close()
-		text, err := io.ReadAll(resp.Body)
-		scrape = string(text)
+		answer, err := wire.Caller{URL: "http://" + server.Addr}.Try(t, "GET /metrics")
+		scrape = answer.Body
 		for _, line := range lines {
 			if !strings.Contains(scrape, "\n"+line+"\n") {
 				err = errors.Join(err, fmt.Errorf("there is no line %s", line))

@@ -94,10 +94,7 @@ type describedServer struct {
 }
 
 func newDescribedServer(t *testing.T, cluster *rig.Cluster, server *rig.Server) *describedServer {
-	secret, err := trust.Parse(cluster.Secret)
-	if err != nil {
-		t.Fatal(err)
-	}
+	secret := cluster.Trust()
 	s := &describedServer{
 		t: t, url: "https://" + server.Addr, secret: secret, router: http.NewServeMux(), succeeded: map[*openapi3.Operation]bool{},
 		client: &http.Client{Transport: &http.Transport{TLSClientConfig: secret.ClientTLS()}},

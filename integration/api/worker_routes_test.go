@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -177,11 +176,7 @@ func checkCtlEnv(c *rig.Cluster) {
 }
 
 func checkGoWorker(c *rig.Cluster) {
-	program := filepath.Join(c.T.TempDir(), "goworker")
-	build := exec.CommandContext(c.T.Context(), "go", "build", fmt.Sprint("-race=", rig.Race()), "-ldflags=-w", "-o", program, "./examples/goworker")
-	build.Dir, build.Stderr = rig.Root(), c.T.Output()
-	c.Must(build.Run())
-
+	program := rig.Build(c.T, "./examples/goworker")
 	agent := c.Agent("gopher", "--simulate", "gpu=1")
 	worker := rig.Start(c.T, append(rig.Env(c.T), "COORD_TOKEN="+c.Worker(agent).Token), program, "-agent", agent.Addr, "-job", "gopher")
 	c.Submit("gopher", "nodes: 1, select: {names: gopher}")

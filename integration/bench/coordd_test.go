@@ -5,7 +5,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,6 +15,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/integration/bench/internal/crowd"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
+	"github.com/rankcoord/rankcoord/integration/internal/wire"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
@@ -39,16 +39,15 @@ type coordd struct {
 
 // startCoordd returns once the coordinator leads and has nothing left to write.
 func (s *suite) startCoordd(t *testing.T, cluster *rig.Cluster, flags ...string) *coordd {
-	c := &coordd{Server: &rig.Server{Addr: rig.Addr(t)}, t: t, suite: s, cluster: cluster}
-	flags = append([]string{"--listen", c.Addr, "--data-dir", t.TempDir()}, flags...)
+	c := &coordd{t: t, suite: s, cluster: cluster}
 	if s.profiles == "" {
-		c.Process = cluster.Start("coordd", flags...)
+		c.Server = cluster.StartCoordinator(rig.Addr(t), flags...)
 	} else {
-		c.profiler = rig.Addr(t)
-		c.Process = startRole(t, cluster.Env, profiled, append([]string{c.profiler}, flags...)...)
+		addr := rig.Addr(t)
+		c.profiler, cluster.Coordinators = rig.Addr(t), []string{addr}
+		args := append([]string{c.profiler, "--listen", addr, "--data-dir", t.TempDir()}, flags...)
+		c.Server = &rig.Server{Process: startRole(t, cluster.Env, profiled, args...), Addr: addr, Client: cluster.Client()}
 	}
-	cluster.Coordinators = []string{c.Addr}
-	c.Client = cluster.Client()
 	c.Await("msg=leading")
 	c.AwaitReady()
 
@@ -128,20 +127,9 @@ func patient(t *testing.T) context.Context {
 func get(t *testing.T, secret, url string) ([]byte, error) {
 	key, err := trust.Parse(secret)
 	check(t, err)
-	request, err := http.NewRequestWithContext(patient(t), http.MethodGet, url, nil)
-	check(t, err)
-	if key != nil {
-		request.Header.Set("Authorization", "Bearer "+key.Token(trust.Reader))
+	answer, err := wire.Caller{URL: url, TLS: key.ClientTLS(), Token: key.Token(trust.Reader)}.Try(t, "GET")
+	if err == nil && answer.Status != http.StatusOK {
+		err = fmt.Errorf("%s answered %d: %s", url, answer.Status, answer.Body)
 	}
-	transport := &http.Transport{TLSClientConfig: key.ClientTLS(), DisableKeepAlives: true}
-	response, err := transport.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("%s answered %s: %s", url, response.Status, body)
-	}
-	return body, err
+	return []byte(answer.Body), err
 }

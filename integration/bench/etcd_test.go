@@ -20,8 +20,7 @@ import (
 // returns the flags with which coordd uses it. Its certificates come from the
 // cluster's secret, so that a crowd gets in as it does into an embedded one.
 func startEtcd(t *testing.T, cluster *rig.Cluster) (_ *rig.Process, flags []string) {
-	secret, err := trust.Parse(cluster.Secret)
-	check(t, err)
+	secret := cluster.Trust()
 	server := secret.ServerTLS("127.0.0.1", trust.EtcdMemberName).Certificates[0]
 	serverKey, err := x509.MarshalPKCS8PrivateKey(server.PrivateKey)
 	check(t, err)

@@ -23,7 +23,7 @@ func TestConfigsAreAllLoadedByATest(t *testing.T) {
 	t.Parallel()
 	// Compose's test runs every service with the files that it mounts.
 	loaders := []string{rig.Root("docker-compose.yml")}
-	for _, dir := range []string{"cmd", "coordinator", "integration", "internal"} {
+	for _, dir := range []string{"agent", "cmd", "coordinator", "integration", "internal", "launcher"} {
 		loaders = append(loaders, configFilesUnder(t, dir, "_test.go")...)
 	}
 	var named []string

@@ -21,16 +21,11 @@ func TestChangingTheSecretDisturbsNoJob(t *testing.T) {
 			c, root := rig.NewCluster(t), newConfigRoot(t)
 			root.write("/etc/rankcoord/secret", c.Secret)
 			c.Env = append(c.Env, "COORD_SECRET_FILE="+root.rebase("/etc/rankcoord/secret"))
-			for range size {
-				c.Coordinators = append(c.Coordinators, rig.Addr(t))
-			}
 			var coordinators []*rig.Server
-			for _, addr := range c.Coordinators {
-				if size == 1 {
-					coordinators = append(coordinators, c.StartCoordinator(addr))
-				} else {
-					coordinators = append(coordinators, c.StartCoordinator(addr, "--peers", strings.Join(c.Coordinators, ",")))
-				}
+			if size == 1 {
+				coordinators = append(coordinators, c.Coordinator())
+			} else {
+				coordinators = c.StartPeers(size)
 			}
 			socket := func(i int) string { return root.rebase(fmt.Sprintf("/run/rankcoord/%d.sock", i)) }
 			agents := []*rig.Server{c.Agent("node0", "--socket", socket(0)), c.Agent("node1", "--socket", socket(1))}

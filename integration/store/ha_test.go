@@ -21,11 +21,7 @@ const noLapse = "--failure-timeout=10m"
 func TestThreePeersOutliveAnyOne(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t)
-	addrs := []string{rig.Addr(t), rig.Addr(t), rig.Addr(t)}
-	var peers []*rig.Server
-	for _, addr := range addrs {
-		peers = append(peers, c.StartCoordinator(addr, "--peers", strings.Join(addrs, ","), noLapse))
-	}
+	peers := c.StartPeers(3, noLapse)
 	tr := trial.New(c, slices.Concat(peers, trial.StartAgents(c, 2)), api.JobSpec{Name: "train", Nodes: 2})
 
 	dead := rig.AwaitLeader(t, peers...)

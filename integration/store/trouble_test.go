@@ -30,18 +30,17 @@ const replacementText = "ranks given to"
 // etcd that coordinator and agents reach through a relay.
 type troubledEtcd struct {
 	*trial.Trial
-	etcd        *clientv3.Client // not through the relay
-	relay       *etcdRelay
-	coordinator *rig.Server
-	agents      []*rig.Server
+	etcd   *clientv3.Client // not through the relay
+	relay  *etcdRelay
+	agents []*rig.Server
 }
 
 func newTroubledEtcd(t *testing.T, timeoutFlag string) *troubledEtcd {
 	c, e := rig.NewOpenCluster(t), &troubledEtcd{etcd: startPlainEtcd(t)}
 	e.relay = newEtcdRelay(t, e.etcd.Endpoints()[0])
-	e.coordinator = c.Coordinator("--etcd", "http://"+e.relay.addr, timeoutFlag)
+	c.Coordinator("--etcd", "http://"+e.relay.addr, timeoutFlag)
 	e.agents = trial.StartAgents(c, 3)
-	e.Trial = trial.New(c, append(e.agents, e.coordinator), api.JobSpec{Name: "train", Nodes: 2})
+	e.Trial = trial.New(c, append(e.agents, c.Coordd), api.JobSpec{Name: "train", Nodes: 2})
 	return e
 }
 
@@ -54,17 +53,10 @@ func startPlainEtcd(t *testing.T) *clientv3.Client {
 	cfg.AdvertiseClientUrls, cfg.AdvertisePeerUrls = cfg.ListenClientUrls, []url.URL{{Scheme: "http", Host: "127.0.0.1:0"}}
 	cfg.InitialCluster, cfg.ZapLoggerBuilder = cfg.InitialClusterFromName(cfg.Name), embed.NewZapLoggerBuilder(zap.NewNop())
 	server, err := embed.StartEtcd(cfg)
-	if err != nil {
-		t.Fatal(err)
-	}
+	rig.Must(t, err)
 	t.Cleanup(server.Close)
 	<-server.Server.ReadyNotify()
-	client, err := clientv3.New(clientv3.Config{Endpoints: []string{addr}, Logger: zap.NewNop()})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = client.Close() })
-	return client
+	return rig.NewOpenCluster(t).Etcd(clientv3.Config{Endpoints: []string{addr}})
 }
 
 // compact drops all of the history, and a little that no watcher has seen.
@@ -109,7 +101,7 @@ func TestEtcdCompactsPastEveryWatch(t *testing.T) {
 		}
 		e.compact()
 		e.relay.letIn()
-		e.coordinator.Await("compacted")
+		e.Coordd.Await("compacted")
 		e.agents[0].Await("compacted")
 	})
 	e.stillWorks()
@@ -122,7 +114,7 @@ func TestEtcdCommitsATransactionThatTimedOut(t *testing.T) {
 		e.Evict(f, "node1")
 		e.relay.holdBack(replacementText, func() error { return e.Client().Drain(t.Context(), "node1") })
 		e.relay.letGo()
-		e.coordinator.Await("no longer leading")
+		e.Coordd.Await("no longer leading")
 		e.relay.shutOut()
 		e.relay.letIn()
 	})

@@ -5,10 +5,7 @@ package store
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -45,12 +42,5 @@ func buildUnfencedCoordd(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	binary := filepath.Join(t.TempDir(), "coordd")
-	build := exec.Command("go", "build", fmt.Sprintf("-race=%t", rig.Race()), "-ldflags=-w",
-		"-overlay", rig.File(t, "overlay.json", string(overlay)), "-o", binary, "./cmd/coordd")
-	build.Dir = rig.Root()
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("building without the fence: %v\n%s", err, output)
-	}
-	return binary
+	return rig.Build(t, "-overlay", rig.File(t, "overlay.json", string(overlay)), "./cmd/coordd")
 }
