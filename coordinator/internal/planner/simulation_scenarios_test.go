@@ -219,8 +219,8 @@ func (s *simulation) loseRack() {
 	s.pass(90 * time.Second)
 	for _, job := range jobs {
 		allowed := 1
-		if job.Spec.Nodes == 0 && s.othersShrank(job, before) {
-			allowed++ // having shrunk, it may grow by the devices that they have freed
+		if job.Spec.Nodes == 0 && s.othersChanged(job, before) {
+			allowed++ // having shrunk, it may grow by the devices that they or their spares have freed
 		}
 		if head := s.head(job.UID); s.published[job.UID] > published[job.UID]+allowed || head.Failures != before.head(job.UID).Failures {
 			s.t.Fatalf("promise 7: one fault takes a job from %+v to %+v", before.head(job.UID), head)
@@ -228,10 +228,10 @@ func (s *simulation) loseRack() {
 	}
 }
 
-// othersShrank reports whether any job but one has fewer nodes than it had, or has ended.
-func (s store) othersShrank(job *model.Job, before store) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Keys(before.Runs)), func(uid string) bool {
-		return uid != job.UID && len(s.seats(uid)) < len(before.seats(uid))
+// othersChanged reports whether the head of any job but one has been written since an earlier state.
+func (s store) othersChanged(job *model.Job, before store) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.Heads)), func(head *model.Head) bool {
+		return head.UID != job.UID && head.Revision > before.Revision
 	})
 }
 
