@@ -38,6 +38,9 @@ func (s *suite) torchrun(t *testing.T) {
 		trial(t, theirs.name, theirs.measure)
 		trial(t, ours.name, ours.measure)
 	}
+	if len(ours.start) == 0 || len(theirs.start) == 0 {
+		return // -run has left one of them out, so there is nothing to compare
+	}
 	s.Add(report.Row{
 		What:   fmt.Sprintf("coordctl run against torchrun: start %d launchers × %d workers (median of %d)", launchers, workersEach, s.repeats),
 		Figure: ours.start.median(), Baseline: theirs.start.median(), Goal: report.RatioAtMost(0.1),
