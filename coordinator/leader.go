@@ -49,10 +49,10 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 	}
 	s.cfg.Logger.Info("leading", "name", s.name)
 	defer s.cfg.Logger.Info("no longer leading")
-	witness := &witness{Witness: s.gossip.Witness(), self: s.name, tracked: map[string]tracking{}}
+	pings := s.newPings()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go witness.Run(ctx)
+	go pings.Run(ctx)
 
 	// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.
 	cfg := s.cfg.planning
@@ -67,10 +67,10 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		var decision planner.Decision
 		began := time.Now()
 		s.mirror.Read(func(state *model.State) {
-			witness.track(state)
-			decision = plan.Step(began, state, witness.sighting)
+			pings.track(state)
+			decision = plan.Step(began, state, pings.sighting)
 		})
-		witness.SetUrgent(decision.Ask)
+		pings.SetUrgent(decision.Ask)
 		for _, search := range decision.Searches {
 			go func() {
 				search.Run()
@@ -95,7 +95,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		select {
 		case <-searched:
 		case <-changed:
-		case <-witness.Changed():
+		case <-pings.Changed():
 		case <-time.After(time.Until(decision.Wake)):
 		case <-ctx.Done():
 		}

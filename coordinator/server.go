@@ -27,7 +27,7 @@ type Server struct {
 	etcd    *embedetcd.Server // nil with an existing etcd
 	store   *etcdstore.Store
 	mirror  *etcdstore.Mirror
-	gossip  *gossip.Member
+	gossip  *gossip.Endpoint
 	fetches *workerapi.Fetches
 	waiters *httpserve.Waiters
 	views   viewCache

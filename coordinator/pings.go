@@ -10,9 +10,9 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
-// witness keeps gossip asking after the nodes and coordinators that the store knows.
-type witness struct {
-	*gossip.Witness
+// pings keeps a pinger going round the nodes and coordinators that the store knows.
+type pings struct {
+	*gossip.Pinger
 	self    string
 	tracked map[string]tracking // by node id, or by a coordinator's gossip name
 }
@@ -23,42 +23,46 @@ type tracking struct {
 	registration int64
 }
 
-func (w *witness) track(state *model.State) {
+func (s *Server) newPings() *pings {
+	return &pings{Pinger: s.gossip.Pinger(), self: s.name, tracked: map[string]tracking{}}
+}
+
+func (p *pings) track(state *model.State) {
 	wanted := 0
 	for id, n := range state.Nodes {
 		if offer := state.Offer(n); offer != nil && offer.Gossip != "" && !n.Status.Left {
-			was := w.tracked[id]
+			was := p.tracked[id]
 			if was.registration != n.Registration || was.address != offer.Gossip {
-				w.follow(id, tracking{offer.GossipName(), offer.Gossip, n.Registration})
+				p.follow(id, tracking{offer.GossipName(), offer.Gossip, n.Registration})
 			}
 			wanted++
 		}
 	}
 	for name, address := range state.Coordinators {
-		if name = gossipName(name); name != gossipName(w.self) {
-			w.follow(name, tracking{name: name, address: address})
+		if name = gossipName(name); name != gossipName(p.self) {
+			p.follow(name, tracking{name: name, address: address})
 			wanted++
 		}
 	}
-	if wanted == len(w.tracked) {
+	if wanted == len(p.tracked) {
 		return
 	}
-	for id, t := range w.tracked {
+	for id, t := range p.tracked {
 		_, coordinator := state.Coordinators[strings.TrimPrefix(id, gossipName(""))]
 		if n := state.Nodes[id]; !coordinator && (state.Offer(n) == nil || n.Status.Left) {
-			w.Forget(t.name)
-			delete(w.tracked, id)
+			p.Forget(t.name)
+			delete(p.tracked, id)
 		}
 	}
 }
 
-func (w *witness) follow(id string, t tracking) {
-	if was, known := w.tracked[id]; known && was.name != t.name {
-		w.Forget(was.name)
+func (p *pings) follow(id string, t tracking) {
+	if was, known := p.tracked[id]; known && was.name != t.name {
+		p.Forget(was.name)
 	}
-	w.tracked[id] = t
+	p.tracked[id] = t
 	if address, err := netip.ParseAddrPort(t.address); err == nil {
-		w.Track(t.name, address, strconv.FormatInt(t.registration, 10))
+		p.Track(t.name, address, strconv.FormatInt(t.registration, 10))
 	}
 }
 
@@ -66,7 +70,7 @@ var reaches = [...]planner.Reach{
 	gossip.Unasked: planner.Unasked, gossip.Answers: planner.Answers, gossip.Refuses: planner.Refuses, gossip.Silent: planner.Silent,
 }
 
-func (w *witness) sighting(name string) planner.Sighting {
-	seen := w.Contact(name)
+func (p *pings) sighting(name string) planner.Sighting {
+	seen := p.Contact(name)
 	return planner.Sighting{Reach: reaches[seen.Reach], At: seen.At, Since: seen.Since, Worked: seen.Worked}
 }
