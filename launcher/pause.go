@@ -53,6 +53,8 @@ func (s *supervisor) heed(update api.Update) {
 		g.runUntil(time.Now())
 	case update.Pause, paused && (g.askedAt == 0 || update.Ack < g.askedAt || s.wanted() != g.number):
 		// Only the answer to a report of the pause can end it, and only for workers that are still wanted.
+	case update.Ack < s.fresh:
+		// The time that the workers had while the agent was away holds until it answers a recent report.
 	default:
 		if paused && g.askedAt != 0 {
 			s.Logger.Warn("resuming the workers, which still have their ranks")

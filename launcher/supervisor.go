@@ -45,6 +45,8 @@ type supervisor struct {
 	// report is the latest that was sent, and acked the Clock of the latest that the agent has saved.
 	report api.Report
 	acked  time.Duration
+	// fresh is the Clock of the first report since the agent's return.
+	fresh time.Duration
 
 	wait wait
 	// ending is set once the result is known, and only the workers are waited for.
@@ -164,6 +166,10 @@ func (s *supervisor) learn(n news) {
 		}
 		s.agentErr = n.err
 		return
+	}
+	if s.agentErr != nil {
+		s.send() // a new stream begins with a report that may be older than the time which the agent gives
+		s.fresh = s.report.Clock
 	}
 	s.reached, s.agentErr, s.acked = true, nil, n.Ack
 	if n.View != nil {
