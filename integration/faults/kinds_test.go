@@ -62,6 +62,7 @@ func (l *faultLab) failWorker(f *history.Fault) {
 func (l *faultLab) drainMember(f *history.Fault) {
 	_, seat, _ := l.pick()
 	l.Evict(f, seat.Name)
+	l.excuseWriters(f, seat.Name)
 	l.Drain(seat.Name)
 	l.AwaitRenewal(f)
 	l.Undrain(seat.Name)
@@ -70,6 +71,7 @@ func (l *faultLab) drainMember(f *history.Fault) {
 func (l *faultLab) failDevice(f *history.Fault) {
 	job, seat, agent := l.pick()
 	f.Jobs, f.Victims, f.Blamed = []string{job}, []string{seat.Name}, []string{seat.Name}
+	l.excuseWriters(f, seat.Name)
 	l.setConditions(agent, fmt.Sprintf("%d failed it fell off the bus\n", seat.Devices[l.rand.IntN(seat.Ranks)].Index))
 	l.AwaitRenewal(f)
 	l.setConditions(agent, "")
@@ -85,6 +87,13 @@ func (l *faultLab) resubmit(f *history.Fault) {
 		}
 		return nil
 	})
+	// A supervisor serves one job, so the new one needs its own.
+	for _, agent := range l.agents {
+		if slices.Contains(l.Members(spec.Name), agent.Name) {
+			l.supervisors[agent][spec.Name].Wait()
+		}
+		l.supervisors[agent][spec.Name].Restart()
+	}
 	l.SubmitSpec(spec)
 }
 
@@ -102,6 +111,9 @@ func (l *faultLab) killMachine(f *history.Fault) {
 	f.Down = []string{agent.Name}
 	l.net.Partition(l.isolate(agent)) // first, since a dead machine refuses no connections
 	agent.Kill()
+	for _, supervisor := range l.supervisors[agent] {
+		supervisor.Restart() // its workers go with it, and the next finds no agent yet
+	}
 	l.lose(f, l.isolate(agent), agent)
 	agent.Restart()
 	l.net.Partition()
@@ -174,7 +186,7 @@ func (l *faultLab) cutFromGossip(f *history.Fault) {
 	}
 }
 
-// excuseLapse allows for a machine so slow that a node with one witness left has lost its lease as well.
+// excuseLapse allows for a machine so slow that a node that gossip cannot reach has lost its lease as well.
 func (l *faultLab) excuseLapse(f *history.Fault, agent *rig.Server) {
 	f.Victims = []string{agent.Name}
 	before := maps.Clone(l.Plans)

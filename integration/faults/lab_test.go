@@ -17,6 +17,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/integration/internal/history"
 	"github.com/rankcoord/rankcoord/integration/internal/netlab"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 	"github.com/rankcoord/rankcoord/integration/internal/trial"
@@ -36,7 +37,8 @@ var labJobs = []api.JobSpec{
 	{Name: "beta", Nodes: 4, ProcsPerNode: 2},
 }
 
-// faultLab is three coordinators and seven agents, each on a host of its own.
+// faultLab is three coordinators and seven agents, each on a host of its
+// own. Every node runs writers for both jobs, whenever it has ranks in them.
 type faultLab struct {
 	*trial.Trial
 	net                  *netlab.Lab
@@ -45,6 +47,9 @@ type faultLab struct {
 	coordinators, agents []*rig.Server
 	hosts                map[*rig.Server]*netlab.Host
 	etcd                 *clientv3.Client
+	writers              writers
+	// supervisors are each node's `coordctl work`, by job.
+	supervisors map[*rig.Server]map[string]*rig.Process
 }
 
 // inFaultLab calls test in a lab of its own, once its jobs run.
@@ -52,13 +57,14 @@ func inFaultLab(t *testing.T, seed uint64, test func(*faultLab)) {
 	netlab.Run(t, func(net *netlab.Lab) {
 		l := &faultLab{
 			Trial: &trial.Trial{Cluster: rig.NewCluster(t)}, net: net, rand: rand.New(rand.NewPCG(seed, 0)), conditions: t.TempDir(),
-			hosts: map[*rig.Server]*netlab.Host{},
+			hosts: map[*rig.Server]*netlab.Host{}, writers: newWriters(t), supervisors: map[*rig.Server]map[string]*rig.Process{},
 		}
 		l.startCoordinators()
 		for i := range 7 {
 			l.startAgent(fmt.Sprint("node", 7+i)) // so that node10 must sort after node9
 		}
 		l.Trial = trial.New(l.Cluster, slices.Concat(l.coordinators, l.agents), labJobs...)
+		l.awaitWriters()
 		test(l)
 		t.Logf("%d answers kept every promise", l.History.Answers())
 	})
@@ -82,6 +88,34 @@ func (l *faultLab) startAgent(name string) {
 	host := l.net.AddHost()
 	s := l.Under(host.Command()...).StartAgentAt(fmt.Sprint(host.IP, ":", labAgentPort), name, "--simulate", "gpu=4,conditions="+filepath.Join(l.conditions, name))
 	l.agents, l.hosts[s] = append(l.agents, s), host
+	l.supervisors[s] = map[string]*rig.Process{}
+	for _, job := range labJobs {
+		args := append([]string{"work", "--job", job.Name, "--agent", s.Addr}, writerCommand...)
+		l.supervisors[s][job.Name] = l.Under(host.Command()...).With(l.writers.variable()).Ctl(args...)
+	}
+}
+
+// excuseWriters lets a node's workers use their grace beside those that take over from them.
+func (l *faultLab) excuseWriters(f *history.Fault, node string) {
+	for _, job := range f.Jobs {
+		plan := l.Plans[job]
+		seat := plan.Nodes[slices.Index(l.Members(job), node)]
+		for rank := seat.FirstRank; rank < seat.FirstRank+seat.Ranks; rank++ {
+			l.writers.Excuse(plan.UID, plan.Generation, rank)
+		}
+	}
+}
+
+// awaitWriters returns once every rank of the jobs' present generations has been seen to write.
+func (l *faultLab) awaitWriters() {
+	l.T.Helper()
+	for _, plan := range l.Plans {
+		// The first rank goes on for long enough that the generation's nodes have met.
+		l.writers.await(plan.UID, plan.Generation, 0, writesInASecond/2)
+		for rank := 1; rank < plan.WorldSize; rank++ {
+			l.writers.await(plan.UID, plan.Generation, rank, 1)
+		}
+	}
 }
 
 // pardonFlappers undrains the nodes that have been lost so often that they are

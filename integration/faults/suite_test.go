@@ -4,6 +4,7 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -45,10 +46,22 @@ func TestSystemSoak(t *testing.T) {
 
 func (l *faultLab) suffer(name string, kind faultKind) {
 	l.T.Helper()
+	before := maps.Clone(l.Plans)
 	l.Endure(name, func(f *history.Fault) {
 		l.pardonFlappers()
 		kind.inject(l, f)
 	})
+	for job, plan := range before {
+		if now := l.Plans[job]; now.UID != plan.UID || now.Generation != plan.Generation {
+			for rank := range plan.WorldSize {
+				l.writers.awaitGone(l.writers.Writer(plan.UID, plan.Generation, rank))
+			}
+		}
+	}
+	l.awaitWriters()
+	if broken := l.writers.Check(); len(broken) > 0 {
+		l.T.Fatalf("after %s: %v", name, broken)
+	}
 }
 
 func soakSetting(t *testing.T, variable string, otherwise uint64) uint64 {
