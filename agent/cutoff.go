@@ -97,6 +97,8 @@ type contact struct {
 	// Paused is set during a pause, to when the ranks were last known to be safe.
 	Paused time.Time `json:"paused,omitzero"`
 
+	// advanced is when the agent last looked at the clock, which it does at least at the pace of its rounds.
+	advanced time.Time
 	// checked is when the latest round began, and heard when the latest did that found a quorum.
 	checked, heard time.Time
 	// outnumbered and superseded say what that round found: no quorum, or a later generation.
@@ -113,11 +115,11 @@ type contact struct {
 
 // follow returns the contact for a share's generation, given an earlier one or nil.
 // Survivors keep their node ranks, so until its new pool has formed a node relies on the old.
-func (c *contact) follow(share *model.Share) *contact {
+func (c *contact) follow(now time.Time, share *model.Share) *contact {
 	if c != nil && c.Generation == share.Generation {
 		return c
 	}
-	next := &contact{Generation: share.Generation, Nodes: share.Nodes, Peers: map[int]gossip.Peer{}}
+	next := &contact{Generation: share.Generation, Nodes: share.Nodes, Peers: map[int]gossip.Peer{}, advanced: now}
 	if c != nil && share.Pool.Size > 0 {
 		next.Reached = c.Reached
 	}
@@ -144,9 +146,17 @@ func (c *contact) cutOff(m moment) bool {
 	case c.Reached == 0, c.leaderless:
 		return false
 	}
-	// With no recent round, the agent itself has not been running, and the leader has found it silent.
-	frozen := m.now.Sub(m.leaseEnd) > firstVerdict && min(m.now.Sub(c.checked), m.now.Sub(m.started)) > m.failureTimeout+firstVerdict
-	return c.outnumbered || frozen
+	return c.outnumbered || c.frozen(m)
+}
+
+// frozen reports whether the agent itself has not been running while it had no
+// lease, so that the leader may have found it silent. A supervisor pauses by
+// itself after no less time, and this way the peers can end that pause too.
+func (c *contact) frozen(m moment) bool {
+	if c.advanced.IsZero() {
+		return m.now.Sub(m.started) > m.failureTimeout+firstVerdict
+	}
+	return m.now.Sub(m.leaseEnd) > firstVerdict && m.now.Sub(c.advanced) > m.failureTimeout*9/20
 }
 
 // advance begins a pause if one is due, and ends one once the node has been back for a while.
@@ -157,6 +167,7 @@ func (c *contact) advance(m moment) {
 			c.Paused = c.heard
 		}
 	}
+	c.advanced = m.now
 	if settled(&c.back, m.now, c.paused() && m.confirmed) {
 		c.Paused = time.Time{}
 	}

@@ -40,7 +40,7 @@ type cutDrill struct {
 func newCutDrill(nodes int) *cutDrill {
 	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 	return &cutDrill{
-		contact: &contact{Generation: 5, Nodes: nodes, Reached: 5},
+		contact: &contact{Generation: 5, Nodes: nodes, Reached: 5, advanced: now},
 		moment:  moment{now: now, started: now.Add(-time.Hour), leaseEnd: now, failureTimeout: 5 * time.Second},
 		share:   model.Share{Outline: model.Outline{Generation: 5, Nodes: nodes}, Pool: model.Pool{Size: nodes}},
 	}
@@ -137,13 +137,13 @@ func TestRefusalDoesNotProveThatPeersCanBeReached(t *testing.T) {
 
 func TestFrozenAgentWakesPaused(t *testing.T) {
 	d := newCutDrill(2)
-	d.now = d.now.Add(time.Second)
+	d.advanced, d.now = d.now.Add(-2*time.Second), d.now.Add(time.Second)
 	if !d.cutOff(d.moment) || !d.play(time.Minute, answers) {
 		t.Error("the workers may run, though the node may have been replaced")
 	}
 
 	d = newCutDrill(2)
-	d.started, d.now = d.now, d.now.Add(time.Second)
+	d.advanced, d.started, d.now = time.Time{}, d.now, d.now.Add(time.Second)
 	if d.cutOff(d.moment) {
 		t.Error("an agent that is slow to start is taken for a frozen one")
 	}
@@ -181,7 +181,7 @@ func TestPauseOutlastsALeaseAndARestart(t *testing.T) {
 	if d.contact = new(contact); err != nil || json.Unmarshal(saved, d.contact) != nil {
 		t.Fatalf("%s cannot be read back: %v", saved, err)
 	}
-	d.leaseEnd = d.now.Add(time.Hour)
+	d.started, d.leaseEnd = d.now, d.now.Add(time.Hour)
 	if !d.play(time.Minute, answers) {
 		t.Error("resumed without knowing the ranks' fate")
 	}
@@ -195,11 +195,11 @@ func TestNextGenerationKeepsTheProtectionAndNothingElse(t *testing.T) {
 	d.play(time.Second, silent)
 	d.Peers = map[int]gossip.Peer{1: {Target: gossip.Target{Name: "peer"}, Finished: true}}
 	d.share.Generation++
-	if next := d.follow(&d.share); next.paused() || next.Reached == 0 || next.Peers[1] != (gossip.Peer{Target: gossip.Target{Name: "peer"}}) {
+	if next := d.follow(d.now, &d.share); next.paused() || next.Reached == 0 || next.Peers[1] != (gossip.Peer{Target: gossip.Target{Name: "peer"}}) {
 		t.Errorf("got %+v", next)
 	}
 	d.share.Pool = model.Pool{}
-	if next := d.follow(&d.share); next.Reached != 0 {
+	if next := d.follow(d.now, &d.share); next.Reached != 0 {
 		t.Error("a share that names no pool is taken to be protected")
 	}
 }

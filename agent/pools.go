@@ -116,7 +116,7 @@ func (p *pools) match(ctx context.Context, leave map[*contact]context.CancelFunc
 		if h.Share.Nodes == 1 {
 			continue
 		}
-		c := p.Pools[uid].follow(&h.Share)
+		c := p.Pools[uid].follow(time.Now(), &h.Share)
 		if current[uid] = c; leave[c] == nil {
 			g := &guard{Node: p.Node, endpoint: p.endpoint, share: h.Share, contact: c}
 			ctx, cancel := context.WithCancel(ctx)

@@ -91,6 +91,12 @@ func TestSystemOnlyACutPausesWhileTheControlPlaneIsDown(t *testing.T) {
 		l.awaitPause()
 		l.net.Partition()
 		l.awaitAll(1)
+		if l.way == work {
+			l.nodes[0].agent.Signal(syscall.SIGSTOP)
+			l.awaitPause()
+			l.nodes[0].agent.Signal(syscall.SIGCONT)
+			l.awaitAll(1)
+		}
 		l.Coordd.Restart()
 		l.finish()
 		l.expectSuccess()

@@ -81,11 +81,9 @@ func (s *Server) startAlone(ctx context.Context) error {
 	if err := s.checkIdentity(); err != nil {
 		return err
 	}
-	etcd, stuck := s.etcd, time.After(time.Minute)
+	etcd := s.etcd
 	for {
 		select {
-		case <-stuck: // it has nobody to wait for
-			return s.cfg.explain(errors.New("it was not ready after a minute"))
 		case <-etcd.ReadyNotify():
 			return nil
 		case <-etcd.StoppingNotify():
