@@ -62,7 +62,6 @@ func (l *faultLab) failWorker(f *history.Fault) {
 func (l *faultLab) drainMember(f *history.Fault) {
 	_, seat, _ := l.pick()
 	l.Evict(f, seat.Name)
-	l.excuseWriters(f, seat.Name)
 	l.Drain(seat.Name)
 	l.AwaitRenewal(f)
 	l.Undrain(seat.Name)
@@ -71,7 +70,6 @@ func (l *faultLab) drainMember(f *history.Fault) {
 func (l *faultLab) failDevice(f *history.Fault) {
 	job, seat, agent := l.pick()
 	f.Jobs, f.Victims, f.Blamed = []string{job}, []string{seat.Name}, []string{seat.Name}
-	l.excuseWriters(f, seat.Name)
 	l.setConditions(agent, fmt.Sprintf("%d failed it fell off the bus\n", seat.Devices[l.rand.IntN(seat.Ranks)].Index))
 	l.AwaitRenewal(f)
 	l.setConditions(agent, "")

@@ -17,7 +17,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/integration/internal/history"
 	"github.com/rankcoord/rankcoord/integration/internal/netlab"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 	"github.com/rankcoord/rankcoord/integration/internal/trial"
@@ -92,17 +91,6 @@ func (l *faultLab) startAgent(name string) {
 	for _, job := range labJobs {
 		args := append([]string{"work", "--job", job.Name, "--agent", s.Addr}, writerCommand...)
 		l.supervisors[s][job.Name] = l.Under(host.Command()...).With(l.writers.variable()).Ctl(args...)
-	}
-}
-
-// excuseWriters lets a node's workers use their grace beside those that take over from them.
-func (l *faultLab) excuseWriters(f *history.Fault, node string) {
-	for _, job := range f.Jobs {
-		plan := l.Plans[job]
-		seat := plan.Nodes[slices.Index(l.Members(job), node)]
-		for rank := seat.FirstRank; rank < seat.FirstRank+seat.Ranks; rank++ {
-			l.writers.Excuse(plan.UID, plan.Generation, rank)
-		}
 	}
 }
 

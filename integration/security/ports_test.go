@@ -69,12 +69,12 @@ func TestInnerPortsTurnAwayStrangers(t *testing.T) {
 		keyless, mistaken, trusted := askOverGossip(c, nil, members), askOverGossip(c, foreign.GossipKey(), members), askOverGossip(c, own.GossipKey(), members)
 		for name := range members {
 			rig.Eventually(c.T, name+" to be asked by all, and to answer the one with the key", func() error {
-				if a, b, c := keyless.Sighting(name), mistaken.Sighting(name), trusted.Sighting(name); a.Reach == gossip.Unasked || b.Reach == gossip.Unasked || !c.Worked {
+				if a, b, c := keyless.Contact(name), mistaken.Contact(name), trusted.Contact(name); a.Reach == gossip.Unasked || b.Reach == gossip.Unasked || !c.Worked {
 					return fmt.Errorf("they have %v, %v and %v", a.Reach, b.Reach, c.Reach)
 				}
 				return nil
 			})
-			c.Equal(name+" has answered no key, and the wrong one", []bool{keyless.Sighting(name).Worked, mistaken.Sighting(name).Worked}, []bool{false, false})
+			c.Equal(name+" has answered no key, and the wrong one", []bool{keyless.Contact(name).Worked, mistaken.Contact(name).Worked}, []bool{false, false})
 		}
 	})
 }
@@ -109,16 +109,16 @@ func greetEtcd(addr netip.AddrPort, config *tls.Config, greeting string) error {
 }
 
 // askOverGossip keeps asking members whether they are there, as a leader with that key would.
-func askOverGossip(c *rig.Cluster, key []byte, members map[string]netip.AddrPort) *gossip.Witness {
+func askOverGossip(c *rig.Cluster, key []byte, members map[string]netip.AddrPort) *gossip.Pinger {
 	c.T.Helper()
 	bind := netip.MustParseAddrPort(rig.Addr(c.T))
 	member, err := gossip.Start(gossip.Config{Name: bind.String(), Bind: bind, Key: key, Coordinator: true})
 	c.Must(err)
 	c.T.Cleanup(func() { _ = member.Close() })
-	witness := member.Witness()
+	pinger := member.Pinger()
 	for name, addr := range members {
-		witness.Track(name, addr, "")
+		pinger.Track(name, addr, "")
 	}
-	go witness.Run(c.T.Context())
-	return witness
+	go pinger.Run(c.T.Context())
+	return pinger
 }

@@ -32,7 +32,6 @@ type Writes struct {
 	partial    string
 	latest     map[jobRank]int64 // the highest generation that has written
 	writers    map[generationRank]Writer
-	excused    map[generationRank]bool
 	violations []Violation
 }
 
@@ -48,19 +47,13 @@ type generationRank struct {
 
 // FollowWrites follows a file that may still grow.
 func FollowWrites(file io.Reader) *Writes {
-	return &Writes{file: bufio.NewReader(file), latest: map[jobRank]int64{}, writers: map[generationRank]Writer{}, excused: map[generationRank]bool{}}
+	return &Writes{file: bufio.NewReader(file), latest: map[jobRank]int64{}, writers: map[generationRank]Writer{}}
 }
 
 // Writer returns what a rank of a generation has written so far.
 func (w *Writes) Writer(uid string, generation int64, rank int) Writer {
 	w.catchUp()
 	return w.writers[generationRank{jobRank{uid, rank}, generation}]
-}
-
-// Excuse lets a rank of a generation write beside its successor. A node that is
-// in touch, and must give its ranks up, hears of that when their next holder does.
-func (w *Writes) Excuse(uid string, generation int64, rank int) {
-	w.excused[generationRank{jobRank{uid, rank}, generation}] = true
 }
 
 // Check returns every broken promise so far.
@@ -91,7 +84,7 @@ func (w *Writes) record(line string) {
 		return
 	}
 	writer, latest := w.writers[at], w.latest[at.jobRank]
-	if at.generation < latest && !w.excused[at] {
+	if at.generation < latest {
 		w.broken("rank %d of job %s wrote in generation %d after generation %d had", at.rank, at.uid, at.generation, latest)
 	}
 	if writer.PID != "" && writer.PID != pid {
