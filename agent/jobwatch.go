@@ -23,6 +23,7 @@ type jobWatch struct {
 	// to another before that job's supervisors have been told.
 	ended  *api.Job
 	outage *api.Outage
+	relays map[*relay]bool
 }
 
 // watchJob keeps a job's status current until release is called.
@@ -31,9 +32,10 @@ func (n *Node) watchJob(name string) (w *jobWatch, release func()) {
 	defer n.mu.Unlock()
 	if w = n.watches[name]; w == nil {
 		ctx, stop := context.WithCancel(n.ctx)
-		w = &jobWatch{stop: stop}
+		w = &jobWatch{stop: stop, relays: map[*relay]bool{}}
 		n.watches[name] = w
 		go n.keepWatching(ctx, name, w)
+		go n.keepListening(ctx, name, w)
 	}
 	w.users++
 	return w, func() {

@@ -56,7 +56,7 @@ func (n *Node) ServeStream(ctx context.Context, s api.Supervisor, conn io.ReadWr
 		receiveReports(ctx, conn, reports)
 	}()
 	c := &conversation{node: n, supervisor: s, watch: watch}
-	updates := json.NewEncoder(conn)
+	updates, relay := json.NewEncoder(conn), c.newRelay(ctx)
 	var changed <-chan struct{} // nothing is said before the first report
 	var retry <-chan time.Time
 	for {
@@ -65,7 +65,16 @@ func (n *Node) ServeStream(ctx context.Context, s api.Supervisor, conn io.ReadWr
 			if !open {
 				return
 			}
+			if report.Answer != nil {
+				relay.post(c.supervisor.Job.UID, c.view.Node, *report.Answer)
+				continue
+			}
 			c.take(report)
+		case question := <-relay.questions:
+			if question.UID == c.supervisor.Job.UID {
+				_ = updates.Encode(api.Update{Question: question})
+			}
+			continue
 		case <-changed:
 		case <-retry:
 		}

@@ -47,6 +47,9 @@ type Job struct {
 	RestartAt time.Time `json:"restart_at,omitzero"`
 	// Commands is what the launchers of a job of `coordctl run` run, one for each program.
 	Commands []Command `json:"commands,omitempty"`
+	// Stall is set while no rank advances, and Slow lists the ranks that keep holding the others up.
+	Stall *Stall     `json:"stall,omitempty"`
+	Slow  []SlowRank `json:"slow,omitempty"`
 
 	// The rest is given for one job, but not in a list or to a request that waits.
 
@@ -157,4 +160,6 @@ const (
 	EventRollCall   EventType = "roll_call"  // a fault opened a roll call
 	EventJob        EventType = "job"        // a job appeared, changed state or was deleted
 	EventNode       EventType = "node"       // nodes changed state
+	EventStall      EventType = "stall"      // no rank advances, or the ranks advance again
+	EventSlow       EventType = "slow"       // ranks hold the others up, or keep up again
 )

@@ -41,6 +41,8 @@ type Report struct {
 	Paused bool `json:"paused,omitempty"`
 	// Last says that it will start no further generation.
 	Last bool `json:"last,omitempty"`
+	// Answer comes in a report that has nothing else, and replaces none.
+	Answer *Answer `json:"answer,omitempty"`
 }
 
 // Update is what an agent tells a supervisor, after each Report and whenever there is news.
@@ -54,6 +56,8 @@ type Update struct {
 	Pause bool `json:"pause,omitempty"`
 	// View is left out if it has not changed.
 	View *View `json:"view,omitempty"`
+	// Question comes in an update that has nothing else.
+	Question *Question `json:"question,omitempty"`
 }
 
 // View is what an agent knows of a supervisor's job.

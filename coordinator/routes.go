@@ -28,6 +28,7 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("PUT /v1/jobs/{job}", trust.Admin, s.submitJob)
 	mux.Handle("POST /v1/jobs/{job}/join", trust.Admin, s.joinJob)
 	mux.Handle("POST /v1/jobs/{job}/restart", trust.Admin, s.restartJob)
+	mux.Handle("POST /v1/jobs/{job}/answers", trust.Admin, s.takeAnswer)
 	mux.Handle("DELETE /v1/jobs/{job}", trust.Admin, s.deleteJob)
 
 	mux.Handle("GET /v1/nodes", trust.Reader, s.listNodes)

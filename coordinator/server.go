@@ -32,6 +32,8 @@ type Server struct {
 	waiters *httpserve.Waiters
 	views   viewCache
 
+	questions questions
+
 	stop    context.CancelFunc
 	tasks   *errgroup.Group
 	closers []func()

@@ -35,6 +35,8 @@ type Config struct {
 	// Connect opens a stream to the agent. uid is that of the job, once it is known.
 	Connect func(ctx context.Context, uid string) (*api.Stream, error)
 	Start   func([]api.Assignment) (Workers, error)
+	// Answerers answers the coordinators' questions, by topic.
+	Answerers map[string]Answerer
 	// Once ends the supervisor with its first generation.
 	Once bool
 	// NoWait makes an error of an agent that is not running, and of a job that has not been submitted.

@@ -13,6 +13,9 @@ import (
 // report is whole, so a new stream needs only the latest, and sending never waits.
 type link struct {
 	news chan news
+	// answerers is by topic, and answers has what they have said.
+	answerers map[string]Answerer
+	answers   chan *api.Answer
 
 	mu      sync.Mutex
 	uid     string
@@ -62,6 +65,10 @@ func (l *link) run(ctx context.Context, connect func(context.Context, string) (*
 			if err != nil {
 				return fmt.Errorf("the agent has closed its stream: %w", err)
 			}
+			if update.Question != nil {
+				go l.answer(ctx, update.Question)
+				continue
+			}
 			tell(news{Update: update})
 		}
 	}, func(err error) bool {
@@ -76,10 +83,15 @@ func (l *link) keepSending(ctx context.Context, stream *api.Stream) {
 		if _, report := l.latest(); stream.Send(report) != nil {
 			return // receiving fails too
 		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-			return
+		for current := true; current; {
+			select {
+			case answer := <-l.answers:
+				_ = stream.Send(api.Report{Answer: answer})
+			case <-changed:
+				current = false
+			case <-ctx.Done():
+				return
+			}
 		}
 	}
 }

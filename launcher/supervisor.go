@@ -60,7 +60,7 @@ type supervisor struct {
 }
 
 func newSupervisor(cfg *Config) *supervisor {
-	return &supervisor{Config: cfg, link: link{news: make(chan news)}, began: time.Now()}
+	return &supervisor{Config: cfg, link: link{news: make(chan news), answerers: cfg.Answerers, answers: make(chan *api.Answer, 1)}, began: time.Now()}
 }
 
 // run returns the result once the workers are gone.

@@ -110,6 +110,27 @@ paths:
         '503': {$ref: '#/components/responses/NotYet'}
         default: {$ref: '#/components/responses/Refused'}
 
+  /v1/jobs/{job}/answers:
+    post:
+      operationId: postAnswer
+      summary: Hand over what a supervisor says of its workers
+      description: This is what an agent sends. It is passed on to the coordinator that asked, and dropped if none is waiting.
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, description: "The Go package api's Answer"}
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
   /v1/jobs/{job}/restart:
     post:
       operationId: restartJob

@@ -31,6 +31,7 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		"Mesh": groups.Mesh{}, "Job": api.Job{}, "Command": api.Command{}, "Failure": api.Failure{}, "Locality": api.Locality{}, "TierCrossing": api.TierCrossing{},
 		"Plan": api.Plan{}, "PlanNode": api.PlanNode{}, "Node": api.Node{}, "NodeDevice": api.NodeDevice{}, "Event": api.Event{},
 		"Cluster": api.Cluster{}, "Etcd": api.Etcd{},
+		"Stall": api.Stall{}, "Culprit": api.Culprit{}, "Wait": api.Wait{}, "SlowRank": api.SlowRank{},
 	} {
 		if diff := cmp.Diff(fieldsOfType(reflect.TypeOf(value)), fieldsOfSchema(schemas[name].Value)); diff != "" {
 			t.Errorf("%s in schemas.yaml differs from %T (-type +schema):\n%s", name, value, diff)
@@ -62,6 +63,8 @@ func jsonType(typ reflect.Type) string {
 		return jsonType(typ.Elem())
 	case reflect.Int, reflect.Int64:
 		return "integer"
+	case reflect.Float64:
+		return "number"
 	case reflect.Bool:
 		return "boolean"
 	case reflect.Slice:

@@ -191,6 +191,8 @@ components:
         failure: {$ref: '#/components/schemas/Failure'}
         restart_at: {type: string, format: date-time, description: Set while a job that keeps failing waits before its next generation}
         commands: {type: array, items: {$ref: '#/components/schemas/Command'}, description: "What the job's launchers run, one for each program"}
+        stall: {$ref: '#/components/schemas/Stall'}
+        slow: {type: array, items: {$ref: '#/components/schemas/SlowRank'}}
         unfetched: {type: string, description: The ranks that have not fetched their assignment, example: "3,8-15"}
         unprotected: {type: string, description: "The hostlist of the members that have never reached their peers, and so could not pause their workers if they were cut off"}
         locality: {type: array, items: {$ref: '#/components/schemas/Locality'}}
@@ -221,6 +223,44 @@ components:
         peer_lost: {type: boolean, description: Whether the error only tells of another worker's going}
         out_of_memory: {type: boolean, description: Whether the kernel's out-of-memory killer ended the worker}
         node: {type: string}
+    Stall:
+      description: Set while none of a job's ranks advances.
+      type: object
+      required: [since, verdict, summary, culprits]
+      properties:
+        since: {type: string, format: date-time, description: When a rank last advanced}
+        verdict: {type: string, enum: [working, stalled, stopped, mismatch, deadlock, network, absent]}
+        summary: {type: string}
+        ranks: {type: string, description: Every culprit, example: "3,8-15"}
+        culprits: {type: array, items: {$ref: '#/components/schemas/Culprit'}, description: The first few}
+        waits: {type: array, items: {$ref: '#/components/schemas/Wait'}, description: Those nearest to the culprits first}
+        more_waits: {type: integer, description: How many waits are left out}
+    Culprit:
+      type: object
+      required: [rank, node, pid]
+      properties:
+        rank: {type: integer}
+        node: {type: string}
+        pid: {type: integer}
+        doing: {type: string, example: holds the GIL}
+        stack: {type: array, items: {type: string}, description: The innermost frame first, example: ["train.py:16 in main"]}
+    Wait:
+      description: Ranks that are blocked in an operation which others have not entered. Ranks are given in ranges.
+      type: object
+      required: [ranks, operation]
+      properties:
+        ranks: {type: string}
+        for: {type: string}
+        group: {type: string}
+        members: {type: string}
+        operation: {type: string, example: all_reduce}
+    SlowRank:
+      type: object
+      required: [rank, node, ratio]
+      properties:
+        rank: {type: integer}
+        node: {type: string}
+        ratio: {type: number, description: The time of a step over what it would be if the rank kept up}
     Locality:
       description: How the groups of one kind sit on the network. A domain is a node's NVLink domain, else its leaf switch.
       type: object
@@ -309,7 +349,7 @@ components:
       properties:
         sequence: {type: integer}
         time: {type: string, format: date-time}
-        type: {type: string, description: "generation, roll_call, job or node; later versions may add more"}
+        type: {type: string, description: "generation, roll_call, job, node, stall or slow; later versions may add more"}
         job: {type: string}
         uid: {type: string}
         generation: {type: integer}

@@ -34,6 +34,7 @@ func supervised(cmd *cobra.Command, logging cli.Logging, run func(*supervision) 
 		Environ:     func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
 		Interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
 	}}
+	s.Answerers = map[string]launcher.Answerer{}
 	s.Start = func(assignments []api.Assignment) (launcher.Workers, error) { return s.starter.Start(assignments) }
 	var err error
 	if s.Logger, err = logging.Logger(stderr.Writer()); err == nil {

@@ -64,6 +64,7 @@ func TestAnswersFollowTheOpenAPIDocument(t *testing.T) {
 	coordd.expect(400, "GET /v1/jobs/a/plan/groups?kind=tp,none", "")
 	coordd.expect(503, "GET /v1/jobs/forming/plan", "")
 	coordd.expect(404, "GET /assets/none.js", "")
+	coordd.expect(200, "POST /v1/jobs/a/answers", `{"id": "late", "topic": "stacks", "node": "n1"}`)
 	coordd.expect(409, "POST /v1/jobs/forming/restart", "")
 	coordd.expect(200, "POST /v1/jobs/a/restart?generation=1", "")
 

@@ -22,6 +22,7 @@ const Format = 1
 //	inbox/ID/job/UID                 a share: written by the leader, deleted by the agent
 //	jobs/NAME, names/PART            by the API
 //	heads/NAME, events/SEQUENCE      by the leader
+//	questions/NAME                   by the API, which deletes it at once
 //	runs/UID/plan/GENERATION/CHUNK   by the leader
 //	runs/UID/generation              by the leader; fences the workers' writes below
 //	runs/UID/now/{stop,done/RANK,fetched/ID}   cleared by each generation
