@@ -50,6 +50,8 @@ type Job struct {
 	// Stall is set while no rank advances, and Slow lists the ranks that keep holding the others up.
 	Stall *Stall     `json:"stall,omitempty"`
 	Slow  []SlowRank `json:"slow,omitempty"`
+	// Timing is the latest generation's. It is filled in as that starts, with no change of Revision.
+	Timing Timing `json:"timing,omitzero"`
 
 	// The rest is given for one job, but not in a list or to a request that waits.
 
@@ -149,6 +151,8 @@ type Event struct {
 	// Nodes is the hostlist of the nodes concerned.
 	Nodes   string `json:"nodes,omitempty"`
 	Message string `json:"message"`
+	// Timing is on a generation's event, and is filled in as the generation starts.
+	Timing Timing `json:"timing,omitzero"`
 }
 
 // EventType says what an Event is about. Later versions may add more.

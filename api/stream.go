@@ -43,6 +43,8 @@ type Report struct {
 	Last bool `json:"last,omitempty"`
 	// Answer comes in a report that has nothing else, and replaces none.
 	Answer *Answer `json:"answer,omitempty"`
+	// Start says how the running generation's start went, if the supervisor has its rank 0.
+	Start Start `json:"start,omitzero"`
 }
 
 // Update is what an agent tells a supervisor, after each Report and whenever there is news.

@@ -193,6 +193,7 @@ components:
         commands: {type: array, items: {$ref: '#/components/schemas/Command'}, description: "What the job's launchers run, one for each program"}
         stall: {$ref: '#/components/schemas/Stall'}
         slow: {type: array, items: {$ref: '#/components/schemas/SlowRank'}}
+        timing: {$ref: '#/components/schemas/Timing'}
         unfetched: {type: string, description: The ranks that have not fetched their assignment, example: "3,8-15"}
         unprotected: {type: string, description: "The hostlist of the members that have never reached their peers, and so could not pause their workers if they were cut off"}
         locality: {type: array, items: {$ref: '#/components/schemas/Locality'}}
@@ -355,6 +356,18 @@ components:
         generation: {type: integer}
         nodes: {type: string, description: The hostlist of the nodes concerned}
         message: {type: string}
+        timing: {$ref: '#/components/schemas/Timing'}
+    Timing:
+      type: object
+      description: The seconds from a fault to the next generation's first collective. It is filled in as the generation starts
+      required: [noticing, stopping, planning, warm]
+      properties:
+        noticing: {type: number, description: Until the leader knew of the fault}
+        stopping: {type: number, description: Until the old workers were gone}
+        planning: {type: number, description: "Until the plan was published, with any wait for nodes or between restarts"}
+        starting: {type: number, description: Until rank 0's node had its workers running}
+        first_collective: {type: number, description: Until those workers had all issued a collective}
+        warm: {type: boolean, description: Whether they came from standbys}
     EventList:
       type: object
       required: [events]
