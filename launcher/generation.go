@@ -27,6 +27,8 @@ type generation struct {
 	// Reports share both, so they are replaced and never changed.
 	unended []int
 	ended   []api.Exit
+	// reported has the failure that a rank of any node has told the store of. The job decides what comes of it.
+	reported []api.Exit
 	// finishedAt is the Clock of the first report in which every worker had succeeded.
 	finishedAt time.Duration
 
@@ -95,6 +97,7 @@ func (s *supervisor) follow() {
 	}
 	number := s.wanted()
 	s.seen = max(s.seen, number)
+	s.Store.follow(s.view.Assignments, s.current)
 	if g := s.current; g != nil {
 		// The news that the job has succeeded may come after the ranks are taken
 		// back, and what the workers have detached must live to hear it.
@@ -122,6 +125,7 @@ func (s *supervisor) retire() {
 		s.current.workers.Kill()
 	}
 	s.previous, s.current = s.current, nil
+	s.Store.follow(s.view.Assignments, nil)
 }
 
 func (s *supervisor) start(assignments []api.Assignment) {
@@ -142,7 +146,7 @@ func (s *supervisor) start(assignments []api.Assignment) {
 	}
 
 	var err error
-	if g.workers, err = s.Start(assignments); err == nil {
+	if g.workers, err = s.Start(s.Store.tell(assignments)); err == nil {
 		s.current = g
 		return
 	}

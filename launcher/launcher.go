@@ -37,6 +37,8 @@ type Config struct {
 	Start   func([]api.Assignment) (Workers, error)
 	// Answerers answers the coordinators' questions, by topic.
 	Answerers map[string]Answerer
+	// Store may be nil.
+	Store *Store
 	// Once ends the supervisor with its first generation.
 	Once bool
 	// NoWait makes an error of an agent that is not running, and of a job that has not been submitted.

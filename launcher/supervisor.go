@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"reflect"
+	"slices"
 	"syscall"
 	"time"
 
@@ -68,6 +69,7 @@ func (s *supervisor) run(ctx context.Context) error {
 	// The stream stays open while an ended ctx stops the workers.
 	background, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
+	defer s.Store.follow(nil, nil)
 	s.send()
 	go s.link.run(background, s.Connect)
 
@@ -80,6 +82,10 @@ func (s *supervisor) run(ctx context.Context) error {
 			s.learn(n)
 		case exit, open := <-s.current.exits():
 			s.workerEnded(exit, open)
+		case exit := <-s.Store.reported():
+			if g := s.current; g != nil && g.number == exit.Generation {
+				g.reported = []api.Exit{exit}
+			}
 		case received := <-s.Signals:
 			s.pass(received)
 		case err := <-s.host.failed:
@@ -193,7 +199,7 @@ func (s *supervisor) describe() api.Report {
 		report.Running, report.Ranks, report.Paused = g.number, g.unended, g.paused()
 	}
 	if g := s.last(); g != nil {
-		report.Exits = g.ended
+		report.Exits = slices.Concat(g.ended, g.reported)
 	}
 	return report
 }

@@ -34,6 +34,7 @@ type runCluster struct {
 	listen   string
 	listener net.Listener
 	server   *coordinator.Server
+	store    *launcher.Store
 }
 
 func (c *runCluster) run(ctx context.Context, cfg launcher.Config) error {
@@ -41,6 +42,7 @@ func (c *runCluster) run(ctx context.Context, cfg launcher.Config) error {
 		return err
 	}
 	l := c.launch
+	c.store = cfg.Store
 	return launcher.Run(ctx, cfg, launcher.Launch{
 		Job: l.Job, Cluster: c, Node: c.node.Name, Command: l.Command, Anonymous: l.Anonymous,
 		Address: l.Address, Standing: l.Way == cmdline.Standing, Expected: l.Expected,
@@ -96,6 +98,8 @@ func (c *runCluster) Reach(ctx context.Context) (_ launcher.Coordinator, err err
 		c.listener, err = net.Listen("tcp", c.listen)
 		if err != nil && (!ports.InUse(err) || c.launch.IsHost != nil) {
 			return nil, fmt.Errorf("host the coordinator: %w; choose another port, or see that only one launcher is told to host", err)
+		} else if err == nil {
+			c.listener = c.store.Share(c.listener)
 		}
 	}
 	if c.listener != nil && c.server == nil {

@@ -55,6 +55,9 @@ func supervised(cmd *cobra.Command, logging cli.Logging, run func(*supervision) 
 func (s *supervision) with(w *cmdline.Workers, job string, run func() error) error {
 	s.starter.Path, s.starter.Args, s.starter.Logs, s.starter.Binding = w.Path, w.Args, &w.Logs, w.Binding
 	s.StopSignals, s.Grace = w.StopSignals, w.Grace
+	if !s.Once {
+		s.Store = launcher.NewStore(w.Path, w.Args, s.Logger)
+	}
 	var release func()
 	s.Signals, release = cmdline.Notify(w.StopSignals...)
 	defer release()

@@ -11,7 +11,7 @@ def start() -> None:
 
     A standby returns once it is released, with the environment that the later parts must see.
     """
-    for part in ("standby", "watch"):
+    for part in ("standby", "store", "watch"):
         value = os.environ.pop(f"COORD_HOOK_{part.upper()}", "")
         if not value:
             continue
