@@ -63,14 +63,23 @@ func NewStore(path string, args []string, logger *slog.Logger) *Store {
 	return s
 }
 
-var namesPython = regexp.MustCompile(`(?i)python|\.py\b`)
+var (
+	namesPython = regexp.MustCompile(`(?i)\bpython[\d.]*(["'}\s]|$)|\.py\b`)
+	// shedsHook finds Python's flags that ignore PYTHONPATH or sitecustomize.
+	shedsHook = regexp.MustCompile(`python[\d.]*( +-[a-zA-Z]+)*? +-[bBdOqsuvP]*[IES]`)
+)
 
-// runsPython looks at a command line, and into the scripts that may wrap the real one.
+// runsPython reports whether a command line, or a script on it that may wrap the real one, runs Python with the hook.
 func runsPython(path string, args []string) bool {
-	return slices.ContainsFunc(args, namesPython.MatchString) || slices.ContainsFunc(append([]string{path}, args[1:]...), func(name string) bool {
-		text := beginningOf(name)
-		return (strings.HasPrefix(text, "#!") || strings.HasSuffix(name, ".sh")) && namesPython.MatchString(text)
-	})
+	text := strings.Join(args, " ")
+	for _, name := range append([]string{path}, args[1:]...) {
+		switch script := beginningOf(name); {
+		case strings.HasSuffix(name, ".py"):
+		case strings.HasPrefix(script, "#!"), strings.HasSuffix(name, ".sh"):
+			text += "\n" + script
+		}
+	}
+	return namesPython.MatchString(text) && !shedsHook.MatchString(text)
 }
 
 // beginningOf returns "" for anything but a file that can be read.

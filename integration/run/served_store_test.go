@@ -3,6 +3,7 @@
 package run
 
 import (
+	"errors"
 	"net"
 	"testing"
 
@@ -28,7 +29,12 @@ func TestServedStoreLastsForItsGeneration(t *testing.T) {
 	first, second := j.Host("a"), j.Launch("b")
 	old := storeOf(j, 1).Send(st.Set, "/k", "v")
 	j.Exit(1, 0, 0)
-	rig.Eventually(t, "rank 0 to exit", rig.Gone(j.Workers(1)[0]["PID"]))
+	rig.Eventually(t, "rank 0 to exit", func() error {
+		if rig.Lives(j.Workers(1)[0]["PID"]) {
+			return errors.New("it lives")
+		}
+		return nil
+	})
 	j.Equal("a key after rank 0's exit", old.Send(st.Get, "/k").Text(), "v")
 
 	// Rank 1 reports an error of NCCL's, and would run on for ever.
