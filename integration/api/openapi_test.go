@@ -53,6 +53,8 @@ func TestAnswersFollowTheOpenAPIDocument(t *testing.T) {
 			s.expect(200, "GET "+path, "")
 		}
 	}
+	agent.expect(101, "POST /v1/jobs/a/stream?supervisor=one", "")
+	agent.expect(101, "GET /v1/jobs/a/stream?supervisor=other&local_rank=0", "")
 	for _, path := range []string{"/v1/jobs/a", "/v1/jobs/a/plan", "/v1/jobs/a/ranks", "/v1/nodes", "/v1/events", "/v1/cluster", "/", "/assets/main.js"} {
 		coordd.expect(200, "GET "+path, "")
 	}
@@ -121,6 +123,10 @@ func (s *describedServer) request(role trust.Role, line, body string) *http.Requ
 	if role != 0 {
 		req.Header.Set("Authorization", "Bearer "+s.secret.Token(role))
 	}
+	if req.URL.Query().Has("supervisor") {
+		req.Header.Set("Connection", "Upgrade")
+		req.Header.Set("Upgrade", api.StreamProtocol)
+	}
 	return req
 }
 
@@ -131,6 +137,9 @@ func (s *describedServer) send(req *http.Request) (int, http.Header, []byte) {
 		s.t.Fatal(err)
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusSwitchingProtocols {
+		return resp.StatusCode, resp.Header, nil // the agent says nothing until it has had a report
+	}
 	body, err := io.ReadAll(resp.Body)
 	if err != nil {
 		s.t.Fatal(err)
@@ -152,7 +161,7 @@ func (s *describedServer) ask(role trust.Role, line, body string) (int, []byte) 
 		s.t.Fatalf("%s answered %d, which is not described: %s", line, status, answer)
 	}
 	contentType := header.Get("Content-Type")
-	if described != nil && described.Value.Content.Get(contentType) == nil {
+	if described != nil && len(answer) > 0 && described.Value.Content.Get(contentType) == nil {
 		s.t.Errorf("%s answered with %s, which is not described", line, contentType)
 	}
 	err := openapi3filter.ValidateResponse(s.t.Context(), &openapi3filter.ResponseValidationInput{
