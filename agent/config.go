@@ -65,12 +65,9 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-// EtcdAccess holds the credentials of an existing etcd.
-type EtcdAccess struct {
-	// CACert, Cert and Key name PEM files.
-	CACert, Cert, Key string
-	User, Password    string
-}
+// EtcdAccess holds the credentials of an existing etcd: the PEM files CACert,
+// Cert and Key, and a User and Password. Printing it does not show the password.
+type EtcdAccess = trust.EtcdAccess
 
 // settings is a Config that has been checked.
 type settings struct {
@@ -96,7 +93,7 @@ func (c Config) check() (*settings, error) {
 	s.ports, errs[3] = ports.ParseRange(c.PortRange)
 	s.selector, errs[4] = device.ParseSelector(c.Device)
 	s.etcd = etcdstore.Config{User: c.Etcd.User, Password: c.Etcd.Password}
-	s.etcd.TLS, errs[5] = trust.EtcdAccess(c.Etcd).TLS()
+	s.etcd.TLS, errs[5] = c.Etcd.TLS()
 	if s.secret, errs[6] = trust.Parse(c.Secret); errs[6] == nil {
 		s.coordinator, errs[7] = api.NewClient(cmp.Or(c.Coordinator, "127.0.0.1"), api.WithSecret(c.Secret))
 	}

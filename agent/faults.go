@@ -26,7 +26,7 @@ func (r *reporter) inherit(ctx context.Context) error {
 	}
 	own := r.ownFaults()
 	maps.DeleteFunc(recorded, func(identity, _ string) bool { _, found := own[identity]; return found })
-	if !maps.Equal(recorded, r.inherited) {
+	if len(recorded) > 0 || len(r.inherited) > 0 {
 		maps.Copy(own, recorded)
 		r.cfg.Prober.SetFaults(own)
 		r.inherited = recorded

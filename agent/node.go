@@ -68,6 +68,8 @@ type Node struct {
 	// streams counts each supervisor's connections, and watches follows the jobs that they ask about, by name.
 	streams map[string]int
 	watches map[string]*jobWatch
+	// supervised stays set once a supervisor has connected, so that their coming and going causes no writes.
+	supervised bool
 	// delivering is set while kept exits are on their way to the store, and left once a launcher has left its job.
 	delivering, left bool
 }
@@ -92,6 +94,7 @@ func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.startDelivery()
+	n.supervised = len(n.Supervisors) > 0
 	for id := range n.Supervisors {
 		n.expect(id, restartAllowance)
 	}

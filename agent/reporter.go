@@ -61,7 +61,7 @@ func (r *reporter) rename(name string) {
 	launcher := *r.template.Launcher
 	launcher.Machine = r.template.Machine()
 	r.template.Name, r.template.Launcher = name, &launcher
-	r.sealed, r.inherited = etcdstore.SealedOffer{}, nil // so that the devices are read again
+	r.sealed = etcdstore.SealedOffer{} // so that the devices are read again
 	if r.cfg.Renamed != nil {
 		r.cfg.Renamed(name)
 	}
@@ -211,6 +211,7 @@ func (n *Node) claimed() (identities []string) {
 func (r *reporter) report(d duties) etcdstore.Report {
 	r.mu.RLock()
 	orders, masters, ranks, ahead, unprotected := r.inbox.Orders, r.masterPorts(), r.rankPorts(), r.ahead(), r.unprotected()
+	supervised := r.supervised || r.template.Launcher != nil
 	r.mu.RUnlock()
 	return etcdstore.Report{
 		Offer: r.sealed, Released: d.released, Cleared: d.clear, Faults: r.ownFaults(),
@@ -218,6 +219,7 @@ func (r *reporter) report(d duties) etcdstore.Report {
 			Offer: r.sealed.Hash, Conditions: r.health.conditions(r.reading.Devices, r.template.BootID),
 			Notes: r.reading.Notes, Blind: r.reading.Failure(),
 			Ports: r.ports.reconcile(time.Now(), orders, masters, ranks), Answers: d.answers, Ended: d.ended, Ahead: ahead, Unprotected: unprotected,
+			Supervised: supervised,
 		},
 	}
 }

@@ -68,6 +68,10 @@ func (n *Node) attach(s *api.Supervisor) (detach func()) {
 		s.ReadOnly = false
 	}
 	n.streams[id]++
+	if !s.ReadOnly && !n.supervised {
+		n.supervised = true
+		n.wakeReporter()
+	}
 	return func() {
 		n.mu.Lock()
 		defer n.mu.Unlock()

@@ -74,3 +74,20 @@ func TestLaunchersJoinOneJobUntilItIsOver(t *testing.T) {
 	f.awaitJob(in(api.Succeeded))
 	f.expect(join, 201, `"generation":0`)
 }
+
+func TestAShareSaysWhetherItsJobIsTheFirstOfItsName(t *testing.T) {
+	f := newFixture(t)
+	f.register("a", nil)
+	for _, want := range []bool{true, false} {
+		job := f.form()
+		var share *model.Share
+		f.until(t.Context(), f.mirror.Changed, func(state *model.State) bool {
+			share = state.Nodes["a"].Shares[job.UID]
+			return share != nil
+		})
+		if share.First != want {
+			t.Errorf("First is %t, want %t", share.First, want)
+		}
+		f.expect("DELETE /v1/jobs/j", 200, "{}")
+	}
+}

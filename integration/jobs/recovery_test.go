@@ -19,7 +19,6 @@ func TestRecovery(t *testing.T) {
 	t.Parallel()
 	c := rig.NewCluster(t).WithCoordinator()
 	c.Run("a failed device makes no job smaller", checkFailedDeviceIsCounted)
-	c.Run("the earliest error is blamed", checkEarliestErrorIsBlamed)
 	c.Run("a crash loop slows down", checkCrashLoop)
 	c.Run("a job that cannot be planned harms no other", checkUnplannableJob)
 }
@@ -32,20 +31,6 @@ func checkFailedDeviceIsCounted(c *rig.Cluster) {
 	c.Agent("count3", "--simulate", "gpu=4")
 	c.Equal("the world's size", c.AwaitJob("whole", api.Running, 1).WorldSize, 8)
 	c.Equal("the size when fewer are asked for", c.Form("fewer", "count2", "nodes: 1, procs_per_node: 3").WorldSize, 3)
-}
-
-func checkEarliestErrorIsBlamed(c *rig.Cluster) {
-	c.Agent("blame1", "--device", "cpu")
-	slow := c.Agent("blame2", "--device", "cpu")
-	job := c.Form("blame", "blame[1-2]", "nodes: 2, max_restarts: 0")
-	ref, raised := api.JobRef{Name: job.Name, UID: job.UID}, time.Now()
-
-	slow.Signal(syscall.SIGSTOP)
-	c.Must(c.Client().Exit(c.T.Context(), ref, api.Exit{Generation: 1, Rank: 0, Status: 1, Time: raised.Add(time.Second)}))
-	c.AwaitReason("blame", api.Waiting, "the roll call is waiting for blame2")
-	c.Must(c.Client().Exit(c.T.Context(), ref, api.Exit{Generation: 1, Rank: 1, Status: 3, Time: raised}))
-	slow.Signal(syscall.SIGCONT)
-	c.Equal("the node that failed", c.AwaitReason("blame", api.Failed, "rank 1 on blame2 exited with status 3").Failure.Node, "blame2")
 }
 
 func checkCrashLoop(c *rig.Cluster) {

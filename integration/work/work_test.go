@@ -217,6 +217,25 @@ func TestDevicesAreReleasedOnlyOnceTheirWorkersAreGone(t *testing.T) {
 	s.AwaitJob("next", api.Running, 1)
 }
 
+func TestARankMovesOnlyOnceItsWorkerIsGone(t *testing.T) {
+	s := newSite(t, "a", "b", "c")
+	s.Submit("llama", "nodes: 2, procs_per_node: 1, max_restarts: 0")
+	s.job = s.job.Script(`[ $NODE = a ] && trap 'echo saving; await saved; exit 1' TERM` + rig.Puppet)
+	leaver, b, c := s.env("a"), s.work("b"), s.work("c")
+	s.job.Workers(1)
+	s.Ctl("drain", "a").Succeed()
+	leaver.Await("saving")
+	s.AwaitReason("llama", api.Waiting, "a is drained", "waiting for a")
+	s.job.ExpectNoGeneration(2)
+
+	// A worker's failure for want of its peer costs no restart.
+	s.Exit(s.agents["b"], "llama", 1, 1, 1)
+	s.job.Write("saved", "")
+	rig.ExpectEnd(t, leaver, 1, "generation 1 of job llama has ended: a is drained")
+	s.job.Expect(2, "NODE", "c", "b")
+	s.job.Succeed(b, c)
+}
+
 func TestAnExitOutlastsAnOutage(t *testing.T) {
 	for name, status := range map[string]int{"success": 0, "failure": 3} {
 		t.Run(name, func(t *testing.T) {

@@ -26,13 +26,6 @@ func (s *Store) Job(ctx context.Context, ref api.JobRef) (api.Job, error) {
 	return job.Describe(head), err
 }
 
-// storedJob is a job's record.
-type storedJob struct {
-	model.Job
-	// Reused is set if an earlier job may have had the name.
-	Reused bool `json:"reused,omitempty"`
-}
-
 // Identify returns the uid of the job that a request means by a name and a
 // generation. Every job counts its generations from 1, so once a name has been
 // used again, only the caller can say which job it means, and Identify refuses.
@@ -41,7 +34,7 @@ func (s *Store) Identify(ctx context.Context, name string) (uid string, err erro
 	if err != nil {
 		return "", err
 	}
-	switch job, err := decode[storedJob](kvs[0]); {
+	switch job, err := decode[model.Job](kvs[0]); {
 	case err != nil:
 		return "", err
 	case job == nil:
@@ -62,7 +55,8 @@ func (s *Store) PutJob(ctx context.Context, job, previous *model.Job) (bool, err
 	if err != nil {
 		return false, err
 	}
-	record := storedJob{Job: *job, Reused: use.again || previous != nil}
+	record := *job
+	record.Reused = use.again || previous != nil
 	resp, err := s.txn(ctx, when(s.sameJob(name, previous), use.condition), then(put(s.keys.job(name), record), use.record))
 	return err == nil && resp.Succeeded, err
 }

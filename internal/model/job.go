@@ -13,6 +13,8 @@ type Job struct {
 	Spec     api.JobSpec `json:"spec"`
 	Launched bool        `json:"launched,omitempty"`
 	Created  time.Time   `json:"created"`
+	// Reused is set by the store if an earlier job may have had the name.
+	Reused bool `json:"reused,omitempty"`
 	// Revision is the store's revision of the record.
 	Revision int64 `json:"-"`
 }
@@ -27,6 +29,8 @@ type Head struct {
 	Outline
 	// Ended is set once the generation's workers must stop.
 	Ended bool `json:"ended,omitempty"`
+	// Moving is set if the generation was ended so that ranks could move. Its workers' failures then cost nothing.
+	Moving bool `json:"moving,omitempty"`
 	// RollCall identifies the open roll call, if there is one, and Cause says what opened it.
 	RollCall int64  `json:"roll_call,omitempty"`
 	Cause    string `json:"cause,omitempty"`

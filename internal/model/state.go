@@ -72,6 +72,12 @@ func (s *State) Plan(uid string) *Plan {
 	return nil
 }
 
+// FirstOfName reports whether a head's job is the first that has had its name.
+func (s *State) FirstOfName(head *Head) bool {
+	job := s.Jobs[head.Job]
+	return job != nil && job.UID == head.UID && !job.Reused
+}
+
 // Offer returns a node's current offer, or nil if it has none.
 func (s *State) Offer(node *Node) *Offer {
 	if node == nil || node.Status == nil {

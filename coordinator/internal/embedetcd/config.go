@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/bbolt"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/config"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/v3compactor"
 	"go.etcd.io/etcd/server/v3/features"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
@@ -171,6 +172,8 @@ func (c Config) serverConfig(from origin, clientPort int, logger *zap.Logger) (c
 		QuotaBackendBytes:   c.QuotaBytes,
 		UnsafeNoFsync:       c.Ephemeral,
 		Logger:              logger,
+
+		AutoCompactionMode: v3compactor.ModePeriodic, AutoCompactionRetention: keepHistory,
 		// The shortest lease is 1.5 election timeouts, rounded up: 2 s.
 		TickMs: 100, ElectionTicks: 10,
 		// etcd's strict check refuses any change for 5 s after a connection is made.

@@ -10,11 +10,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
 	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.etcd.io/etcd/server/v3/lease/leasepb"
+	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.etcd.io/etcd/server/v3/storage/mvcc"
 	"go.etcd.io/etcd/server/v3/storage/schema"
@@ -36,11 +39,12 @@ func inspect(cfg Config) error {
 			applied, dbErr = index, nil
 		}
 	}
+	replayable := logErr == nil && log.snapshot == 0 && !log.cutShort
 	absent := errors.Is(dbErr, fs.ErrNotExist)
 	switch {
 	case errors.Is(logErr, fs.ErrNotExist) && (absent || errors.Is(dbErr, errEmpty) || dbErr == nil && applied == 0):
 		return nil // a new member, or one whose first start was cut short
-	case absent && logErr == nil && log.snapshot == 0:
+	case absent && replayable:
 		cfg.Logger.Warn("etcd's database is missing, and is being made again from its log", "file", file)
 		dbErr = nil
 	case dbErr == nil && logErr == nil && applied < log.snapshot:
@@ -54,13 +58,13 @@ func inspect(cfg Config) error {
 	if logErr == nil && dbErr == nil {
 		return nil
 	}
-	return cfg.explain(&damage{log: logErr, database: dbErr, replayable: logErr == nil && log.snapshot == 0})
+	return cfg.explain(&damage{log: logErr, database: dbErr, replayable: replayable})
 }
 
 // logExtent says which of Raft's entries a log has.
 type logExtent struct {
 	snapshot, last uint64 // the entries up to snapshot are only in the database
-	cutShort       bool   // the last file is smaller than etcd makes it
+	cutShort       bool   // the last file is smaller than etcd makes it, and not by its own repair
 }
 
 // readLog accepts a torn last record, which etcd repairs.
@@ -72,7 +76,8 @@ func readLog(dir string) (log logExtent, err error) {
 	missing := fs.ErrNotExist
 	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".wal" {
-			log.cutShort, missing = info.Size() < segmentSize, nil
+			repaired := fileutil.Exist(filepath.Join(dir, entry.Name()+".broken"))
+			log.cutShort, missing = info.Size() < segmentSize && !repaired, nil
 		}
 	}
 	if missing != nil {
@@ -139,6 +144,9 @@ func readBucket(name string, bucket *bbolt.Bucket) error {
 		previous = key
 		switch name {
 		case "":
+			if !slices.ContainsFunc(schema.AllBuckets, func(b backend.Bucket) bool { return b.String() == string(key) }) {
+				return fmt.Errorf("it has a table named %.20q", key)
+			}
 			return readBucket(string(key), bucket.Bucket(key))
 		case schema.Key.String():
 			mvcc.BytesToBucketKey(key) // panics at a key that is no revision

@@ -138,6 +138,13 @@ func TestRemediesLoseNothing(t *testing.T) {
 	wantWhole(t, start(t, cfg))
 }
 
+func TestTruncatedLogDoesNotStandInForTheDatabase(t *testing.T) {
+	t.Parallel()
+	good := stored(t, storedKeys)
+	_, err := good.with(firstLogFile, good[firstLogFile][:5000]).with(databaseFile, nil).try(t)
+	wantError(t, err, "latest backup")
+}
+
 func TestTornLastRecordOpens(t *testing.T) {
 	t.Parallel()
 	good := stored(t, storedKeys)

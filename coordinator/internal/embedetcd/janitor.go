@@ -52,7 +52,7 @@ func (j *janitor) run(ctx context.Context) {
 
 func (j *janitor) sweep(ctx context.Context, now time.Time) error {
 	revision, db := j.etcd.KV().Rev(), j.etcd.Backend()
-	compactTo := j.history.observe(sample{now, revision, db.SizeInUse()})
+	compactTo := j.history.observe(revision, db.SizeInUse())
 	full := db.Size() > j.highWater || len(j.alarms()) > 0
 	switch {
 	case j.etcd.Lead() == 0:

@@ -81,9 +81,11 @@ func (s *Server) startAlone(ctx context.Context) error {
 	if err := s.checkIdentity(); err != nil {
 		return err
 	}
-	etcd := s.etcd
+	etcd, stuck := s.etcd, time.After(time.Minute)
 	for {
 		select {
+		case <-stuck: // it has nobody to wait for
+			return s.cfg.explain(errors.New("it was not ready after a minute"))
 		case <-etcd.ReadyNotify():
 			return nil
 		case <-etcd.StoppingNotify():

@@ -43,7 +43,7 @@ func (j *job) publish(o outcome, kind device.Kind, seats []model.Seat, why strin
 		MasterAddr: j.state.Offers[seats[0].Offer].Address, MasterPort: port, Restarts: h.Failures,
 	}
 	h.State, h.Reason, h.Pinged, h.Streak.Began = api.Running, size(h), pinged, j.now.UTC()
-	h.Ended, h.RollCall, h.Cause, h.Absent, h.Arrived, h.Floor, h.RestartAt = false, 0, "", nil, "", 0, time.Time{}
+	h.Ended, h.Moving, h.RollCall, h.Cause, h.Absent, h.Arrived, h.Floor, h.RestartAt = false, false, 0, "", nil, "", 0, time.Time{}
 	if j.Launched {
 		h.Commands = commandsOf(j.state, seats)
 	}

@@ -37,6 +37,10 @@ func (j *job) renew(o outcome) (outcome, error) {
 	if err == nil {
 		err = j.checkAlive(seats, o.timers.calledAt)
 	}
+	if err == nil && !o.head.Ended && movesLiveRanks(o.members, seats) {
+		o.head.Ended, o.head.Moving = true, true
+		return j.openRollCall(o, cause), nil
+	}
 	if err == nil {
 		o.head.Streak = streak
 		o, err = j.publish(o, j.head.Kind, seats, join("; ", cause, how))
@@ -45,6 +49,26 @@ func (j *job) renew(o outcome) (outcome, error) {
 		return o, fmt.Errorf("%s; %w", cause, err)
 	}
 	return o, nil
+}
+
+// movesLiveRanks reports whether some seats would give another node the ranks of
+// workers that are running, and whose supervisor can say when they are gone.
+//
+// Those workers have a grace in which to save, and their successors must not start
+// during it. So the generation is ended first: a node answers the roll call of an
+// ended generation only once its workers are gone.
+func movesLiveRanks(all members, seats []model.Seat) bool {
+	if !slices.ContainsFunc(all, func(m member) bool { return m.Status.Supervised }) {
+		return false
+	}
+	firsts, next := make(map[string]int, len(seats)), 0
+	for _, seat := range seats {
+		firsts[seat.Node], next = next, next+seat.Ranks
+	}
+	return slices.ContainsFunc(all, func(m member) bool {
+		first, stays := firsts[m.ID]
+		return m.standing == present && m.Status.Supervised && !m.finished && (!stays || first != m.seat.First)
+	})
 }
 
 // checkAlive waits for the nodes of a proposed plan that may have just died. A spare

@@ -101,7 +101,7 @@ func (j *job) failure() *api.Failure {
 }
 
 func (j *job) workerFailed(h *model.Head) bool {
-	return j.run.Stop != nil && j.run.Stop.Failure != nil && !endedByRestore(h)
+	return j.run.Stop != nil && j.run.Stop.Failure != nil && !endedByRestore(h) && !h.Moving
 }
 
 func (j *job) outOfRestarts() bool {
@@ -112,13 +112,13 @@ func (j *job) lastFailure(h *model.Head) string {
 	return fmt.Sprintf("%s, and no restart is left (max_restarts is %d)", j.endCause(h), *j.Spec.MaxRestarts)
 }
 
-// endCause says why a head's generation has ended, or is "" if it has not.
+// endCause says why a head's generation has ended, or is "" if it has not or its members' troubles say why.
 func (j *job) endCause(h *model.Head) string {
 	switch {
-	case !h.Ended:
-		return ""
 	case endedByRestore(h):
 		return restored
+	case !h.Ended, h.Moving:
+		return ""
 	case j.workerFailed(h):
 		return h.Failure.String()
 	}

@@ -32,7 +32,7 @@ func (c *cluster) laggingShares(head *model.Head, plan *model.Plan, terms *model
 		}
 		changes = append(slices.Grow(changes, len(plan.Seats)-i), model.ShareChange{Node: seat.Node, UID: head.UID, Share: &model.Share{
 			Job: head.Job, UID: head.UID, Outline: head.Outline, NodeRank: i, Seat: seat, Pool: c.state.PoolOf(plan, i),
-			Terms: terms, Ended: head.Ended, RollCall: head.RollCall,
+			First: c.state.FirstOfName(head), Terms: terms, Ended: head.Ended, RollCall: head.RollCall,
 		}})
 	}
 	return changes
