@@ -9,8 +9,8 @@ import (
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
-// hasOnBus reports whether the machine has such hardware, driver or not.
-func (p *Prober) hasOnBus(want driver.PCIClass) bool {
+// countOnBus counts the machine's hardware of a class, driver or not.
+func (p *Prober) countOnBus(want driver.PCIClass) (count int) {
 	h := p.host
 	p.scanBus.Do(func() {
 		for _, address := range h.List(driver.PCIDevices) {
@@ -20,9 +20,12 @@ func (p *Prober) hasOnBus(want driver.PCIClass) bool {
 			}
 		}
 	})
-	return slices.ContainsFunc(p.bus, func(have driver.PCIClass) bool {
-		return have.Vendor == want.Vendor && strings.HasPrefix(have.Class, want.Class)
-	})
+	for _, have := range p.bus {
+		if have.Vendor == want.Vendor && strings.HasPrefix(have.Class, want.Class) {
+			count++
+		}
+	}
+	return count
 }
 
 // place is where a PCI device sits.

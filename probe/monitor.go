@@ -110,9 +110,9 @@ var noDriverOrDevice = regexp.MustCompile(`(?i)driver.not.loaded|NVML cannot sta
 // Login nodes often share their software with the machines that have them.
 func (p *Prober) checkAgainstBus(err error, pci driver.PCIClass) error {
 	switch {
-	case driver.IsAbsent(err) && p.hasOnBus(pci):
+	case driver.IsAbsent(err) && p.countOnBus(pci) > 0:
 		return driver.Absent(err.Error() + ", although the PCI bus has such a device: install its driver")
-	case noDriverOrDevice.MatchString(err.Error()) && !p.hasOnBus(pci):
+	case noDriverOrDevice.MatchString(err.Error()) && p.countOnBus(pci) == 0:
 		return fmt.Errorf("%w, and %w", err, driver.Absent("the PCI bus has no such device"))
 	}
 	return err

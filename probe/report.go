@@ -87,6 +87,9 @@ func (p *Prober) report(cores int) Report {
 		if i := slices.IndexFunc(r.Devices, ofKind(m.vendor.Kind)); i >= 0 && len(devices) > 0 {
 			devices, reason, noteworthy = nil, fmt.Sprintf("left out in favour of %s: mask that vendor's devices to use these", r.Devices[i].Vendor), true
 		}
+		if len(r.Devices) == 0 && len(devices) > 0 {
+			devices = append(devices, p.vanished(m)...)
+		}
 		if noteworthy {
 			r.Notes = append(r.Notes, name+": "+reason)
 		} else if reason != "" {
