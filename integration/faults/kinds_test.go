@@ -59,6 +59,12 @@ func (l *faultLab) failWorker(f *history.Fault) {
 	}
 }
 
+func (l *faultLab) restartJobs(f *history.Fault) {
+	for _, job := range labJobs {
+		l.Restart(f, job.Name)
+	}
+}
+
 func (l *faultLab) drainMember(f *history.Fault) {
 	_, seat, _ := l.pick()
 	l.Evict(f, seat.Name)

@@ -32,12 +32,19 @@ func TestSystemFaults(t *testing.T) {
 	labs.Wait()
 }
 
+// faultsInARow keeps a soak, in which no generation lasts, from being taken for a crash loop
+// and slowed down or given up. A restart that a user asks for clears a job's record.
+const faultsInARow = 4
+
 // TestSystemSoak causes COORD_SOAK_FAULTS faults, drawn at random with COORD_SOAK_SEED.
 func TestSystemSoak(t *testing.T) {
 	count, seed := soakSetting(t, "COORD_SOAK_FAULTS", 2), soakSetting(t, "COORD_SOAK_SEED", 1)
 	kinds := slices.Concat(nodeFaults, controlFaults)
 	inFaultLab(t, seed, func(l *faultLab) {
 		for i := range count {
+			if i > 0 && i%faultsInARow == 0 {
+				l.suffer("a restart of every job", faultKind{inject: (*faultLab).restartJobs})
+			}
 			kind := kinds[l.rand.IntN(len(kinds))]
 			l.suffer(fmt.Sprintf("%s (fault %d of seed %d)", kind.name, i+1, seed), kind)
 		}
