@@ -54,10 +54,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 	defer cancel()
 	go pings.Run(ctx)
 
-	// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.
-	cfg := s.cfg.planning
-	cfg.DeferSearches = true
-	plan := planner.New(cfg, time.Now())
+	plan := planner.New(s.cfg.planning, time.Now())
 	var searches await.Broadcast
 	for ctx.Err() == nil {
 		if s.leaderLease() >= 2*lease {
@@ -71,6 +68,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 			decision = plan.Step(began, state, pings.sighting)
 		})
 		pings.SetUrgent(decision.Ask)
+		// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.
 		for _, search := range decision.Searches {
 			go func() {
 				search.Run()

@@ -48,6 +48,9 @@ const (
 // answering reports whether a standing shows that the coordinator can reach the node's machine.
 func (s standing) answering() bool { return s != doubted && s != asking && s != silent }
 
+// following reports whether a node can be counted on to read its inbox, whatever gossip says of it.
+func (s standing) following() bool { return s == present || s == suspect }
+
 // away reports whether nothing shows that the node's agent is running.
 func (s standing) away() bool { return s == silent || s == gone }
 

@@ -27,8 +27,6 @@ type Config struct {
 	FailureTimeout time.Duration
 	// Topology gives the switches above a node that names none itself. It may be nil.
 	Topology func(node string) []string
-	// DeferSearches makes Step leave its searches to the caller, in Decision.Searches.
-	DeferSearches bool
 }
 
 // Planner plans for one term of leadership.
@@ -89,14 +87,8 @@ func (p *Planner) stepJob(d *draft, record *model.Job) {
 	}
 	j := newJob(d, *memory)
 	o := j.containedStep()
-	for search := o.search(); search != nil && search != memory.searches[search.slot]; search = o.search() {
-		memory.searches[search.slot] = search
-		if p.DeferSearches {
-			d.Searches = append(d.Searches, search)
-			break
-		}
-		search.Run()
-		o = j.containedStep()
+	if search := o.search(); search != nil && search != memory.searches[search.slot] {
+		memory.searches[search.slot], d.Searches = search, append(d.Searches, search)
 	}
 	if memory.timers = o.timers; o.plan != nil {
 		clear(memory.searches)

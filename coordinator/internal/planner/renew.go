@@ -67,7 +67,7 @@ func movesLiveRanks(all members, seats []model.Seat) bool {
 	}
 	return slices.ContainsFunc(all, func(m member) bool {
 		first, stays := firsts[m.ID]
-		return m.standing == present && m.Status.Supervised && !m.finished && (!stays || first != m.seat.First)
+		return m.standing.following() && m.Status.Supervised && !m.finished && (!stays || first != m.seat.First)
 	})
 }
 

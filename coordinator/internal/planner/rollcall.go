@@ -53,7 +53,7 @@ func (j *job) awaited(o outcome) nodeWait {
 // accountedFor reports whether a roll call knows how a member is, or can expect to learn no more.
 func (j *job) accountedFor(m member, calledAt time.Time) bool {
 	switch {
-	case m.standing == gone, m.silence == givenUp, m.drained && m.standing != present:
+	case m.standing == gone, m.silence == givenUp, m.drained && !m.standing.following():
 		return true
 	case !m.standing.answering(), m.standing == restarting:
 		return false

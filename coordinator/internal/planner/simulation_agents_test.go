@@ -24,6 +24,8 @@ type host struct {
 	noEtcd, noGossip bool
 	// firewalled machines reject connections to the gossip port, whatever listens there.
 	firewalled bool
+	// supervised is whether its daemon's workers run under `coordctl work`. A launcher's always have a supervisor.
+	supervised bool
 }
 
 // agent is a daemon through all of its restarts, or the one life of a launcher.
@@ -48,6 +50,8 @@ func (a *agent) id() string { return a.offer.NodeID() }
 
 // offerHash stands for the hash of the offer, which changes only with the agent's life.
 func (a *agent) offerHash() string { return a.id() + "/" + a.offer.Life() }
+
+func (a *agent) supervised() bool { return a.offer.Launcher != nil || a.host.supervised }
 
 func (a *agent) connected() bool { return a.running && !a.host.noEtcd }
 
@@ -177,6 +181,7 @@ func (c *cluster) report(a *agent) {
 	node := c.Nodes[a.id()]
 	c.takeIn(a, node)
 	status := &model.Status{Offer: a.offerHash(), Conditions: a.conditions(), Answers: map[string]int64{}, Ahead: map[string]int64{}}
+	status.Supervised = a.supervised()
 	released := false
 	for _, uid := range slices.Sorted(maps.Keys(node.Shares)) {
 		share := node.Shares[uid]

@@ -105,7 +105,7 @@ func (c *cluster) settle() {
 		before := c.Revision
 		c.runAgents()
 		if c.leader == nil && !c.now.Before(c.nextTerm) {
-			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout, DeferSearches: true}, c.now), pings: map[string]ping{}}
+			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout}, c.now), pings: map[string]ping{}}
 		}
 		if l := c.leader; l != nil && (l.planned != c.Revision || c.ping() || l.endSearch(c.now) || !c.now.Before(l.decision.Wake)) {
 			c.step()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/planner"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -109,6 +110,7 @@ func (c *cluster) checkPlan(change model.JobChange, before *model.Head) {
 	c.checkDevices(head, seats)
 	if previous := c.Plan(head.UID); previous != nil {
 		c.checkSurvivors(spec, previous, change.Plan)
+		c.checkStopped(before, previous, change.Plan)
 	}
 	c.published[head.UID]++
 }
@@ -202,6 +204,31 @@ func (c *cluster) checkSurvivors(spec *api.JobSpec, before, after *model.Plan) {
 			}
 		}
 	}
+}
+
+// checkStopped holds a new plan to promise 10: ranks move only once their supervised workers
+// have been told to stop. Those of a node that is out of touch are for the pause to deal with.
+func (c *cluster) checkStopped(head *model.Head, before, after *model.Plan) {
+	for _, seat := range before.Seats {
+		a, finished := c.offeredBy[seat.Offer], true
+		for rank := seat.First; rank < seat.First+seat.Ranks; rank++ {
+			_, done := c.Runs[head.UID].Done[rank]
+			finished = finished && done
+		}
+		held := a.held[head.UID]
+		running := a.supervised() && !finished && held.Generation == head.Generation && !held.Ended
+		at, survivor := after.NodeRank(seat.Node)
+		if running && c.inTouch(a) && (!survivor || after.Seats[at].First != seat.First) {
+			c.t.Fatalf("promise 10: the ranks of %s in job %s move while its workers run", seat.Node, head.Job)
+		}
+	}
+}
+
+// inTouch reports whether an agent follows the store, and the leader has no fresh reason to doubt that.
+func (c *cluster) inTouch(a *agent) bool {
+	p := c.leader.pings[a.offer.GossipName()]
+	doubted := p.Worked && (p.Reach == planner.Refuses || p.Reach == planner.Silent && c.now.Sub(p.Since) < failureTimeout)
+	return a.connected() && a.registered && !a.hung && !doubted
 }
 
 // checkShare holds a share to the head that it must copy, which has to be in the store already.

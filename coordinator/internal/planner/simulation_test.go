@@ -135,6 +135,7 @@ func (s *simulation) AddMachine(t *rapid.T) {
 	gpus, leaf := rapid.SampledFrom([]int{2, 2, 4}).Draw(t, "gpus"), rapid.SampledFrom([]string{"leaf0", "leaf1", "leaf2"}).Draw(t, "leaf")
 	h := s.addHost(fmt.Sprint("n", len(s.hosts)), gpus, leaf)
 	h.firewalled = rapid.SampledFrom(s.firewalls).Draw(t, "firewalled")
+	h.supervised = rapid.Bool().Draw(t, "supervised")
 	if len(s.hosts) == 6 { // a container that sees the first machine's devices
 		h.devices = s.hosts[0].devices
 	}

@@ -43,15 +43,17 @@ type machine struct {
 	gossip  Reach
 	renewed time.Time
 	mute    bool // it holds its lease, and does nothing else
-	blind   string
-	ended   []string
-	seen    map[string]int64
+	// supervised is whether it can tell when its workers are gone.
+	supervised bool
+	blind      string
+	ended      []string
+	seen       map[string]int64
 }
 
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), state: model.NewState(), machines: map[string]*machine{}}
 	w.state.Revision, w.sightings = 1, map[string]Sighting{}
-	w.planner = New(Config{FailureTimeout: timeout, DeferSearches: true}, w.now.Add(-time.Hour))
+	w.planner = New(Config{FailureTimeout: timeout}, w.now.Add(-time.Hour))
 	return w
 }
 
@@ -244,6 +246,7 @@ func (w *world) report(m *machine, node *model.Node) {
 		m.ports = append(m.ports, model.Port{Number: 20000 + w.unique(), Token: uint32(w.unique())})
 	}
 	status.Ports, status.Blind, status.Ended = slices.Clone(m.ports), m.blind, m.ended
+	status.Supervised = m.supervised
 	node.Status, node.StatusRevision = status, w.write()
 }
 
