@@ -90,7 +90,7 @@ func (n *Node) receive(ctx context.Context, inbox etcdstore.Inbox) error {
 	n.mu.Lock()
 	ordered := !slices.Equal(inbox.Orders.Spent, n.inbox.Orders.Spent) || inbox.Orders.Extra != n.inbox.Orders.Extra
 	n.Holdings, n.arriving, n.inbox = n.withArriving(), nil, inbox
-	due := ordered || wasMaster || n.duties().any() || !maps.Equal(n.ahead(), n.status.Ahead)
+	due := ordered || wasMaster || n.requests().any() || !maps.Equal(n.ahead(), n.status.Ahead)
 	n.mu.Unlock()
 
 	n.changed.Notify()

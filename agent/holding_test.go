@@ -85,11 +85,11 @@ func TestTheGenerationNeverGoesDown(t *testing.T) {
 func TestTheRollHearsOfAnEndThatARestoreHasUndone(t *testing.T) {
 	n, _ := start(t, "", "boot")
 	deliver(t, n, 1, func(s *model.Share) { s.RollCall, s.Ended = 7, true })
-	if ended := n.duties().ended; ended != nil {
+	if ended := n.requests().ended; ended != nil {
 		t.Errorf("it reports the ends of %v, which its shares have", ended)
 	}
 	deliver(t, n, 1, func(s *model.Share) { s.RollCall = 8 })
-	if ended := n.duties().ended; len(ended) != 1 || ended[0] != "u" {
+	if ended := n.requests().ended; len(ended) != 1 || ended[0] != "u" {
 		t.Errorf("it reports the ends of %v", ended)
 	}
 }

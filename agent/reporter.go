@@ -53,7 +53,7 @@ func (r *reporter) introduce(ctx context.Context) (etcdstore.Report, error) {
 		}
 		r.probe(ctx, true)
 	}
-	return r.report(duties{}), nil
+	return r.report(requests{}), nil
 }
 
 // rename gives a launcher a name with a suffix.
@@ -110,20 +110,20 @@ func (r *reporter) run(ctx context.Context, presence *etcdstore.Presence) error 
 
 func (r *reporter) round(ctx context.Context, presence *etcdstore.Presence, routine bool) error {
 	r.mu.RLock()
-	d, offer, status := r.duties(), r.offer.Hash, r.status
+	asked, offer, status := r.requests(), r.offer.Hash, r.status
 	r.mu.RUnlock()
-	if d.clear != 0 {
+	if asked.clear != 0 {
 		r.cfg.Prober.SetFaults(nil)
 		r.inherited = nil
 	}
-	if d.any() {
-		d = r.probeFor(ctx, d)
+	if asked.any() {
+		asked = r.probeFor(ctx, asked)
 	} else if routine {
 		r.probe(ctx, false)
 	}
 
-	report := r.report(d)
-	if !d.any() && report.Offer.Hash == offer && sameNews(report.Status, status) && maps.Equal(report.Faults, r.stored) {
+	report := r.report(asked)
+	if !asked.any() && report.Offer.Hash == offer && sameNews(report.Status, status) && maps.Equal(report.Faults, r.stored) {
 		return nil
 	}
 	if err := presence.Publish(ctx, report); err != nil {
@@ -137,10 +137,10 @@ func (r *reporter) round(ctx context.Context, presence *etcdstore.Presence, rout
 	return nil
 }
 
-// probeFor probes on behalf of duties, and returns those that the reading is good for.
+// probeFor probes on behalf of requests, and returns those that the reading is good for.
 // A roll call is answered in any case, but a device is let go only once it has been read anew.
-func (r *reporter) probeFor(ctx context.Context, d duties) duties {
-	if d.called {
+func (r *reporter) probeFor(ctx context.Context, asked requests) requests {
+	if asked.called {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, urgentProbeLimit)
 		defer cancel()
@@ -148,11 +148,11 @@ func (r *reporter) probeFor(ctx context.Context, d duties) duties {
 	if r.probe(ctx, true); slices.ContainsFunc(r.reading.Backends, outdated) {
 		r.probe(ctx, true) // it may take a second reading to confirm that a device has vanished
 	}
-	d.released = slices.DeleteFunc(d.released, func(share *model.Share) bool {
+	asked.released = slices.DeleteFunc(asked.released, func(share *model.Share) bool {
 		unread := func(b probe.Backend) bool { return b.Kind == share.Kind && outdated(b) }
 		return len(share.Seat.Devices) > 0 && (ctx.Err() != nil || slices.ContainsFunc(r.reading.Backends, unread))
 	})
-	return d
+	return asked
 }
 
 // outdated reports whether a vendor's devices are on offer from an earlier reading.
@@ -168,7 +168,11 @@ func sameNews(a, b model.Status) bool {
 func (r *reporter) probe(ctx context.Context, anew bool) {
 	reading := r.cfg.Prober.Probe(ctx)
 	for _, note := range reading.Notes {
-		if r.sealed.Offer == nil && r.template.Launcher == nil {
+		switch {
+		case r.sealed.Offer != nil:
+		case len(reading.Devices) > 0: // others may be missing, as when a mask names one that is not there
+			r.log.Warn(note)
+		case r.template.Launcher == nil: // a launcher says for itself that it has found none
 			r.log.Info(note)
 		}
 	}
@@ -208,17 +212,17 @@ func (n *Node) claimed() (identities []string) {
 	return identities
 }
 
-func (r *reporter) report(d duties) etcdstore.Report {
+func (r *reporter) report(asked requests) etcdstore.Report {
 	r.mu.RLock()
 	orders, masters, ranks, ahead, unprotected := r.inbox.Orders, r.masterPorts(), r.rankPorts(), r.ahead(), r.unprotected()
 	supervised := r.supervised || r.template.Launcher != nil
 	r.mu.RUnlock()
 	return etcdstore.Report{
-		Offer: r.sealed, Released: d.released, Cleared: d.clear, Faults: r.ownFaults(),
+		Offer: r.sealed, Released: asked.released, Cleared: asked.clear, Faults: r.ownFaults(),
 		Status: model.Status{
 			Offer: r.sealed.Hash, Conditions: r.health.conditions(r.reading.Devices, r.template.BootID),
 			Notes: r.reading.Notes, Blind: r.reading.Failure(),
-			Ports: r.ports.reconcile(time.Now(), orders, masters, ranks), Answers: d.answers, Ended: d.ended, Ahead: ahead, Unprotected: unprotected,
+			Ports: r.ports.reconcile(time.Now(), orders, masters, ranks), Answers: asked.answers, Ended: asked.ended, Ahead: ahead, Unprotected: unprotected,
 			Supervised: supervised,
 		},
 	}

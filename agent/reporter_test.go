@@ -32,7 +32,7 @@ func TestADeviceIsLetGoOnlyOnceItHasBeenReadAnew(t *testing.T) {
 	onCPU := &model.Share{Outline: model.Outline{Kind: device.CPU}}
 	for failures, want := range [][]*model.Share{{onGPU, onCPU}, {onGPU, onCPU}, {onCPU}} {
 		prober.failures = failures
-		d := r.probeFor(t.Context(), duties{called: true, released: []*model.Share{onGPU, onCPU}})
+		d := r.probeFor(t.Context(), requests{called: true, released: []*model.Share{onGPU, onCPU}})
 		if !d.called || !slices.Equal(d.released, want) {
 			t.Errorf("after %d failed readings it does %+v", failures, d)
 		}

@@ -161,6 +161,7 @@ func (n *Node) Jobs() []api.Job {
 	return jobs
 }
 
+// describe is the job as far as its share tells, which is all that an agent knows while etcd is away.
 func (h *holding) describe() api.Job {
 	s := &h.Share
 	job := api.Job{

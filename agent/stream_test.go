@@ -56,10 +56,10 @@ func withNode(t *testing.T, test func(*testing.T, *Node)) {
 	})
 }
 
-func owed(n *Node) duties {
+func owed(n *Node) requests {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
-	return n.duties()
+	return n.requests()
 }
 
 func TestANodeAnswersForAnEndOnceItsWorkersAreGone(t *testing.T) {

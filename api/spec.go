@@ -18,7 +18,7 @@ type JobSpec struct {
 	LastCall *Duration `json:"last_call,omitempty"`
 	// Spares is the number of nodes to hold for the job, if there are any.
 	Spares int `json:"spares,omitempty"`
-	// ProcsPerNode, when zero, is one for each healthy device, or 1 on the CPU.
+	// ProcsPerNode, when zero, is one for each device, failed or not, or 1 on the CPU.
 	ProcsPerNode   int `json:"procs_per_node,omitempty"`
 	DevicesPerProc int `json:"devices_per_proc,omitempty"`
 	// Device is "auto", a kind, or a kind with indices such as "gpu:0,1".

@@ -15,7 +15,7 @@ func newDeleteCommand(g *globals) *cobra.Command {
 		Short: "Remove a job and free its devices",
 		Long: `Remove a job, whatever its state, and free its devices.
 
-Launchers stop their workers. Workers that something else started are left running.`,
+Workers under run, work or env are stopped. Those that something else started are left running.`,
 		Args:              takes(cobra.ExactArgs(1)),
 		ValidArgsFunction: g.completeJob,
 		RunE: g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {

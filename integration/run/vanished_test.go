@@ -28,3 +28,12 @@ func TestRunCountsADeviceThatVanishedBeforeItStarted(t *testing.T) {
 	j.Expect(1, "WORLD_SIZE", "2")
 	j.Succeed(launcher)
 }
+
+func TestRunSaysThatItsMaskNamesAMissingDevice(t *testing.T) {
+	t.Parallel()
+	j := rig.NewJob(t, "--standalone", "--simulate", "gpu=2", "--nproc-per-node", "auto").With("CUDA_VISIBLE_DEVICES=0,1,2")
+	launcher := j.Start()
+	launcher.Await("CUDA_VISIBLE_DEVICES ends at")
+	j.Expect(1, "WORLD_SIZE", "2")
+	j.Succeed(launcher)
+}
