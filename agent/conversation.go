@@ -39,7 +39,10 @@ type conversation struct {
 func (c *conversation) take(report api.Report) {
 	previous := c.report
 	c.report = report
-	previous.Clock, previous.Paused = report.Clock, report.Paused
+	if report.Start != previous.Start && report.Start.Starting > 0 && !c.supervisor.ReadOnly {
+		go c.node.recordStart(etcdstore.Generation{UID: c.supervisor.Job.UID, Number: report.Running}, report.Start)
+	}
+	previous.Clock, previous.Paused, previous.Start = report.Clock, report.Paused, report.Start
 	if c.supervisor.ReadOnly || c.sent.Ack != 0 && reflect.DeepEqual(previous, report) {
 		return
 	}

@@ -1,15 +1,19 @@
 package api
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Timing says where the time went between a fault and the next generation's
-// first collective. The spans are in seconds and follow one another. Each is
-// measured on one clock, so the nodes' clocks need not agree.
+// first collective. The spans are in seconds and follow one another.
 //
 // The leader knows the first three when it publishes the generation; they are 0
 // where no fault came before it. Rank 0's supervisor adds the rest.
 type Timing struct {
-	// Noticing is from the fault until the leader knew of it.
+	// Noticing is from the fault until the leader knew of it. A worker's failure
+	// is dated by its own node, so this span alone needs the clocks to agree.
 	Noticing float64 `json:"noticing"`
 	// Stopping is until the old workers were gone, and their nodes had answered the roll call.
 	Stopping float64 `json:"stopping"`
@@ -32,9 +36,14 @@ type Start struct {
 	Warm            bool          `json:"warm,omitempty"`
 }
 
-// With adds a supervisor's measurements to the leader's.
+// With adds a supervisor's measurements to the leader's, in place of any that it had before.
 func (t Timing) With(s Start) Timing {
-	t.Stopping += s.Stopping.Seconds()
+	if s.Starting <= 0 {
+		return t
+	}
+	if t.Starting == 0 {
+		t.Stopping += s.Stopping.Seconds()
+	}
 	t.Starting, t.FirstCollective, t.Warm = s.Starting.Seconds(), s.FirstCollective.Seconds(), s.Warm
 	return t
 }
@@ -57,4 +66,24 @@ func (t Timing) Spans() (spans []Span) {
 		}
 	}
 	return spans
+}
+
+// String gives the total and the spans on one line, or "" if none has been measured.
+func (t Timing) String() string {
+	var total float64
+	var parts []string
+	for _, span := range t.Spans() {
+		total += span.Seconds
+		parts = append(parts, fmt.Sprintf("%s %.3fs", strings.ReplaceAll(span.Name, "_", " "), span.Seconds))
+	}
+	how := "so far"
+	switch {
+	case parts == nil:
+		return ""
+	case t.Warm:
+		how = "warm"
+	case t.Starting > 0:
+		how = "cold"
+	}
+	return fmt.Sprintf("%.3fs, %s: %s", total, how, strings.Join(parts, ", "))
 }

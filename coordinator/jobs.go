@@ -23,8 +23,8 @@ func (s *Server) listJobs(w http.ResponseWriter, r *http.Request) error {
 	}
 	jobs := []api.Job{}
 	err := s.read(r.Context(), func(state *model.State) error {
-		for name, job := range state.Jobs {
-			jobs = append(jobs, job.Describe(state.Heads[name]))
+		for _, job := range state.Jobs {
+			jobs = append(jobs, state.Describe(job))
 		}
 		return nil
 	})
@@ -69,7 +69,7 @@ func describeJob(state *model.State, ref api.JobRef) (api.Job, error) {
 	if err := model.Match(job, ref); err != nil {
 		return api.Job{}, err
 	}
-	return job.Describe(state.Heads[ref.Name]), nil
+	return state.Describe(job), nil
 }
 
 // unfetched lists the ranks that have neither fetched their assignment nor exited.

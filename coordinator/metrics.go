@@ -83,7 +83,7 @@ func reportNodes(report httpserve.Report, state *model.State) {
 func reportJobs(report httpserve.Report, state *model.State) {
 	jobs := map[api.JobState]int{api.Waiting: 0, api.Running: 0, api.Degraded: 0, api.Succeeded: 0, api.Failed: 0}
 	for name, record := range state.Jobs {
-		job := record.Describe(state.Heads[name])
+		job := state.Describe(record)
 		jobs[job.State]++
 		for each := range jobs {
 			report(jobStateGauge, httpserve.Bool(job.State == each), name, string(each))
@@ -97,6 +97,7 @@ func reportJobs(report httpserve.Report, state *model.State) {
 		report(ranksGauge, float64(job.WorldSize), name)
 		report(unfetchedGauge, float64(len(missing)), name)
 		report(sparesGauge, float64(len(job.Spares)), name)
+		reportTiming(report, job)
 	}
 	for state, count := range jobs {
 		report(jobsGauge, float64(count), string(state))

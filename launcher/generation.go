@@ -110,6 +110,7 @@ func (s *supervisor) follow() {
 			g.stop(syscall.SIGTERM, s.Grace)
 		}
 		if g.alive() || s.Once && g.succeeded() {
+			s.stopwatch.hold(number)
 			return
 		}
 		s.retire()
@@ -129,7 +130,7 @@ func (s *supervisor) retire() {
 }
 
 func (s *supervisor) start(assignments []api.Assignment) {
-	first := assignments[0]
+	first, began := assignments[0], time.Now()
 	g := &generation{number: first.Generation}
 	for _, a := range assignments {
 		g.unended = append(g.unended, a.Rank)
@@ -148,6 +149,7 @@ func (s *supervisor) start(assignments []api.Assignment) {
 	var err error
 	if g.workers, err = s.Start(s.Store.tell(assignments)); err == nil {
 		s.current = g
+		s.stopwatch.started(first, g.workers, began)
 		return
 	}
 	// This is the node's fault and not the workers'. A launcher leaves, so that a

@@ -41,6 +41,7 @@ type supervisor struct {
 	// current is the generation that the agent counts as running here, if any,
 	// and previous the last one that it did.
 	current, previous *generation
+	stopwatch         stopwatch
 	// seen is the latest generation that the agent has handed out.
 	seen int64
 	// report is the latest that was sent, and acked the Clock of the latest that the agent has saved.
@@ -86,6 +87,8 @@ func (s *supervisor) run(ctx context.Context) error {
 			if g := s.current; g != nil && g.number == exit.Generation {
 				g.reported = []api.Exit{exit}
 			}
+		case at := <-s.stopwatch.collective:
+			s.stopwatch.reached(at)
 		case received := <-s.Signals:
 			s.pass(received)
 		case err := <-s.host.failed:
@@ -197,6 +200,7 @@ func (s *supervisor) describe() api.Report {
 	report := api.Report{Clock: s.report.Clock, Seen: s.seen, Last: s.ending || s.Once && s.last() != nil}
 	if g := s.current; g != nil {
 		report.Running, report.Ranks, report.Paused = g.number, g.unended, g.paused()
+		report.Start = s.stopwatch.Start
 	}
 	if g := s.last(); g != nil {
 		report.Exits = slices.Concat(g.ended, g.reported)

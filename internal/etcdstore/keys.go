@@ -25,7 +25,7 @@ const Format = 1
 //	questions/NAME                   by the API, which deletes it at once
 //	runs/UID/plan/GENERATION/CHUNK   by the leader
 //	runs/UID/generation              by the leader; fences the workers' writes below
-//	runs/UID/now/{stop,done/RANK,fetched/ID}   cleared by each generation
+//	runs/UID/now/{start,stop,done/RANK,fetched/ID}   cleared by each generation
 //	runs/UID/ids/ID                  the node's worker ids
 //	runs/UID/workers/ID              the same without their generations; only read
 type keys string
@@ -57,6 +57,7 @@ func (k keys) event(sequence int64) string { return fmt.Sprintf("%sevents/%020d"
 func (k keys) run(uid string) string            { return string(k) + "runs/" + uid + "/" }
 func (k keys) generation(uid string) string     { return k.run(uid) + "generation" }
 func (k keys) now(uid string) string            { return k.run(uid) + "now/" }
+func (k keys) start(uid string) string          { return k.now(uid) + "start" }
 func (k keys) stop(uid string) string           { return k.now(uid) + "stop" }
 func (k keys) done(uid string, rank int) string { return k.now(uid) + "done/" + strconv.Itoa(rank) }
 func (k keys) fetched(uid, node string) string  { return k.now(uid) + "fetched/" + node }

@@ -146,6 +146,8 @@ func (r *replica) applyToRun(key, path string, kv *mvccpb.KeyValue) error {
 			delete(r.Runs, uid)
 			delete(r.planned, uid)
 		}
+	case "start":
+		return assign(&run.Start, kv)
 	case "stop":
 		var err error
 		run.Stop, err = decode[model.Stop](kv)

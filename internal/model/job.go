@@ -27,6 +27,8 @@ type Head struct {
 	State  api.JobState `json:"state"`
 	Reason string       `json:"reason"`
 	Outline
+	// Event is the sequence number of the generation's event, which has its timing.
+	Event int64 `json:"event,omitempty"`
 	// Ended is set once the generation's workers must stop.
 	Ended bool `json:"ended,omitempty"`
 	// Moving is set if the generation was ended so that ranks could move. Its workers' failures then cost nothing.
@@ -90,6 +92,8 @@ type Run struct {
 	// Done holds the ranks that have exited with status 0.
 	Done map[int]struct{}
 	Stop *Stop
+	// Start is what rank 0's supervisor has measured so far.
+	Start api.Start
 	// Fetched is by node id.
 	Fetched map[string]Fetched
 }

@@ -54,6 +54,7 @@ func (d *draft) add(j *job, o outcome) {
 	}
 	d.wakeAt(o.deadlines()...)
 	d.noteSilences(j, o)
+	d.completeTiming(j)
 
 	if wait, ok := errors.AsType[nodeWait](o.waiting); ok && wait.ping {
 		d.ping(wait.nodes...)
@@ -116,6 +117,11 @@ func (d *draft) removeDeletedJobs() {
 
 func (d *draft) change(change model.JobChange) {
 	change.Events = mapped(change.Events, d.stamp)
+	for _, event := range change.Events {
+		if event.Type == api.EventGeneration {
+			change.Head.Event = event.Sequence
+		}
+	}
 	d.Jobs = append(d.Jobs, change)
 	d.usage.add(change)
 }

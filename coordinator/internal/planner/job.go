@@ -29,6 +29,7 @@ func newJobMemory(record *model.Job) *jobMemory {
 // storing: a new leader starts them again, which can only make a wait longer.
 type timers struct {
 	contact
+	recovery       recovery
 	rollCall       int64     // the latest roll call seen,
 	calledAt       time.Time // and when
 	lastCall       time.Time // when the wait for more nodes ends

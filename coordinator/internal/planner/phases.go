@@ -91,6 +91,7 @@ func (j *job) whenCallingRoll(o outcome) outcome {
 	if awaited := j.awaited(o); len(awaited.nodes) > 0 {
 		return o.wait(awaited)
 	}
+	o.timers.recovery = j.recoveryAfterRollCall(o)
 	closed := j.closeRollCall(o)
 	if closed.head.State.Over() {
 		return closed
@@ -111,7 +112,7 @@ func (j *job) goOn(o outcome) (outcome, error) {
 	if o.head.Ended || len(o.members.nodeRanks(evicted)) > 0 {
 		return j.renew(o)
 	}
-	o.head.Cause = ""
+	o.head.Cause, o.timers.recovery = "", recovery{}
 	o.head.Pinged = o.head.Pinged || !slices.ContainsFunc(o.members, func(m member) bool { return !m.sighting.Worked })
 	o = o.become(api.Running, join("; ", size(&o.head), o.members.concerns()))
 	if j.yields {

@@ -49,7 +49,9 @@ func (j *job) publish(o outcome, kind device.Kind, seats []model.Seat, why strin
 	}
 	h.Spares = j.spares(h, plan)
 	o.plan, o.orders, o.timers.lastCall, o.timers.graceUntil = plan, orders, time.Time{}, time.Time{}
-	return o.record(api.EventGeneration, hostlist.Brief(names(seats)), why+": "+h.Reason), nil
+	o = o.record(api.EventGeneration, hostlist.Brief(names(seats)), why+": "+h.Reason)
+	o.events[len(o.events)-1].Timing = j.timing(o.timers.recovery)
+	return o, nil
 }
 
 // number gives seats consecutive ranks, and returns how many that makes.

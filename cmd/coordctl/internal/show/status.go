@@ -31,6 +31,7 @@ func Status(w io.Writer, job api.Job, members Members, now time.Time) {
 	if job.Generation > 0 {
 		field(w, "Generation", strconv.FormatInt(job.Generation, 10))
 		field(w, "Restarts", restarts(job))
+		field(w, "Start", job.Timing.String())
 		field(w, "Ranks", aside(strconv.Itoa(job.WorldSize), when(simulated(members.Plan), "on simulated devices")))
 		field(w, "Nodes", aside(strconv.Itoa(job.Nodes), hostlist.Brief(namesOf(members.Plan))))
 		field(w, "Master", master(members.Plan))

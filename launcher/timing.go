@@ -1,0 +1,48 @@
+package launcher
+
+import (
+	"time"
+
+	"github.com/rankcoord/rankcoord/api"
+)
+
+// stopwatch measures a supervisor's part in the start of its latest generation.
+type stopwatch struct {
+	api.Start
+	// held is the generation that has had to wait for old workers to go, since heldAt.
+	held              int64
+	heldAt, startedAt time.Time
+	// collective delivers the time at which the workers had all issued a collective.
+	collective <-chan time.Time
+}
+
+// hold notes that a generation cannot start yet.
+func (w *stopwatch) hold(generation int64) {
+	if w.held != generation {
+		w.held, w.heldAt = generation, time.Now()
+	}
+}
+
+// started notes that the workers are running whose first assignment came to be started at began.
+// Only rank 0's node measures, so that a start costs the same few writes at any size.
+func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Time) {
+	w.Start, w.startedAt, w.collective = api.Start{}, time.Now(), nil
+	if first.Rank != 0 {
+		return
+	}
+	if w.held == first.Generation {
+		w.Stopping = began.Sub(w.heldAt)
+	}
+	w.Starting = w.startedAt.Sub(began)
+	if g, ok := workers.(interface{ Warm() bool }); ok {
+		w.Warm = g.Warm()
+	}
+	if g, ok := workers.(interface{ FirstCollective() <-chan time.Time }); ok {
+		w.collective = g.FirstCollective()
+	}
+}
+
+// reached takes the value from collective. A worker may be quicker than the news that it has started.
+func (w *stopwatch) reached(at time.Time) {
+	w.FirstCollective, w.collective = max(at.Sub(w.startedAt), time.Microsecond), nil
+}
