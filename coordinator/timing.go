@@ -11,12 +11,10 @@ var (
 	warmGauge = httpserve.Gauge("rankcoord_job_start_warm", "Whether a job's latest generation started from standbys.", httpserve.JobLabel)
 )
 
-// reportTiming leaves out what has not been measured, which a 0 would pass off as quick, or as cold.
+// reportTiming leaves out the steps that have not been measured, which a 0 would pass off as quick.
 func reportTiming(report httpserve.Report, job api.Job) {
 	for _, span := range job.Timing.Spans() {
 		report(startGauge, span.Seconds, job.Name, span.Name)
 	}
-	if job.Timing.Starting > 0 {
-		report(warmGauge, httpserve.Bool(job.Timing.Warm), job.Name)
-	}
+	report(warmGauge, httpserve.Bool(job.Timing.Warm), job.Name)
 }

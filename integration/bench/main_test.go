@@ -53,6 +53,7 @@ func TestBench(t *testing.T) {
 		{"groups", s.groups},
 		{"placement", s.placement},
 		{"torchrun", s.torchrun},
+		{"tcpstore", s.tcpstore},
 		{"failover", s.failover},
 		{"saturation", s.saturation},
 		{"gossip", s.gossip},

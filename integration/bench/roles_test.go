@@ -28,6 +28,7 @@ const (
 	bareHandler = "bare-handler"
 	loneEtcd    = "etcd"
 	profiled    = "profiled-coordd"
+	tcpStore    = "tcpstore"
 )
 
 func startRole(t *testing.T, env []string, role string, args ...string) *rig.Process {
@@ -43,6 +44,8 @@ func play(role string, args []string) error {
 		return serveBytes(args[0], []byte(args[1]))
 	case loneEtcd:
 		return serveEtcd(args[0], args[1])
+	case tcpStore:
+		return serveTCPStore(args[0])
 	case profiled:
 		return serveProfiled(args[0], args[1:])
 	}

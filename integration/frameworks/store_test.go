@@ -30,6 +30,18 @@ func TestFrameworksStoreServesPyTorchsClient(t *testing.T) {
 	j.Contains(second.Succeed(), "met: in a child, privately", "rank 0 said: words")
 }
 
+func TestFrameworksStoreLeavesMasterPortToJAX(t *testing.T) {
+	t.Parallel()
+	// The stand-in is for a script that takes only its data loader from PyTorch.
+	j := rig.NewJob(t, "--nproc-per-node", "2", "--no-python").Running(rig.JAXPython(t), "-c", `import os, sys
+sys.modules["torch"] = type(sys)("torch")
+import jax
+e = os.environ
+jax.distributed.initialize(e["MASTER_ADDR"] + ":" + e["MASTER_PORT"], 2, int(e["RANK"]))
+print("process", jax.process_index(), "of", jax.process_count(), "with", e["TORCHELASTIC_USE_AGENT_STORE"])`)
+	j.Contains(j.Start().Succeed(), "process 0 of 2 with 1", "process 1 of 2 with 1")
+}
+
 func TestFrameworksStoreAnswersAsPyTorchsServerDoes(t *testing.T) {
 	t.Parallel()
 	theirs := rig.Start(t, rig.Env(t), rig.Python(t), "-u", "-c", `import signal, torch.distributed as d

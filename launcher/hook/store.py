@@ -16,13 +16,19 @@ from typing import Any
 NATIVE_SERVERS = frozenset(("jax", "paddle", "mindspore", "tensorflow", "grpc", "zmq"))
 # TCPStore exists by the time that this is imported, and nothing has used it.
 AFTER_TCPSTORE = "torch.distributed.distributed_c10d"
+PARAMETERS = (
+    *("host_name", "port", "world_size", "is_master", "timeout"),
+    *("wait_for_workers", "multi_tenant", "master_listen_fd", "use_libuv"),
+)
 # The seconds for which a client looks for the store, before PyTorch's slower search takes over.
 EAGER_WAIT = 5.0
 ANSWER_WAIT = 10.0
+# The requests for the port, which tcpstore/lend.go describes.
+BORROW, BORROW_IF_UNUSED = b"\xffborrow", b"\xffborrow if unused"
 
 
 class Store:
-    """The supervisor's store as one worker sees it. It is also an import hook that finds nothing."""
+    """The supervisor's store as one worker sees it, and an import hook that finds nothing."""
 
     def __init__(self, setting: str) -> None:
         """Takes the ports that lead to the store on this node, with commas between them."""
@@ -36,11 +42,11 @@ class Store:
         """Takes note of an import that is about to happen."""
         if name == AFTER_TCPSTORE:
             self.patch_tcpstore()
-        elif name in NATIVE_SERVERS and self.is_first and "torch" not in sys.modules:
-            self.borrow()
+        elif name in NATIVE_SERVERS and self.is_first:
+            self.borrow(BORROW_IF_UNUSED)
 
     def patch_tcpstore(self) -> None:
-        """Makes a client of whoever would host at one of the ports, and lets no client come early."""
+        """Makes a client of whoever would host at one of the ports, and lets none come early."""
         if self.patched:
             return
         self.patched = True
@@ -53,12 +59,11 @@ class Store:
 
         @functools.wraps(original)
         def init(store: object, *args: Any, **named: Any) -> None:  # noqa: ANN401
-            options = dict(zip(("host_name", "port", "world_size", "is_master"), args), **named)
+            options = dict(zip(PARAMETERS, args), **named)
             port = options.get("port")
             if isinstance(port, int) and options.get("master_listen_fd") is None:
                 self.adjust(options, port)
-            rest = [options.pop(name) for name in list(options)[: min(len(args), 4)]]
-            original(store, *rest, *args[4:], **options)
+            original(store, **options)
 
         tcpstore.__init__ = init
 
@@ -70,7 +75,8 @@ class Store:
                 options["is_master"] = False
             if port == self.port and os.environ.get("GROUP_WORLD_SIZE") == "1":
                 options["host_name"] = self.host  # a lone node's store is not at its other names
-        if (options.get("host_name"), port) == (self.host, self.port) and not options.get("is_master"):
+        at_master = (options.get("host_name"), port) == (self.host, self.port)
+        if at_master and not options.get("is_master"):
             self.await_listener()
 
     def await_listener(self) -> None:
@@ -108,7 +114,7 @@ class Store:
                 return original(sock, address)
             except OSError as error:
                 taken = error.errno == errno.EADDRINUSE and sock.type == socket.SOCK_STREAM
-                if not (taken and address[1:2] == (self.port,) and self.borrow()):
+                if not (taken and address[1:2] == (self.port,) and self.borrow(BORROW)):
                     raise
             try:
                 return original(sock, address)
@@ -118,16 +124,17 @@ class Store:
 
         socket.socket.bind = bind  # type: ignore[method-assign,assignment]
 
-    def borrow(self) -> bool:
+    def borrow(self, request: bytes) -> bool:
         """Has the supervisor stop listening, until give_back or the end of this process."""
         if self.loan or self.port not in self.ports:
             return False
-        try:
+        with contextlib.suppress(OSError):
             self.loan = self.connect()
-            self.loan.sendall(b"\xffborrow")
-            return bool(self.loan.recv(1))
-        except OSError:
-            return False
+            self.loan.sendall(request)
+            if self.loan.recv(1):
+                return True
+        self.give_back()
+        return False
 
     def give_back(self) -> None:
         """Returns once the supervisor listens again, or has found that it cannot."""

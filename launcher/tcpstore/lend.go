@@ -16,7 +16,11 @@ import (
 // The worker's peers may have connected before it asked, and found the store
 // where they would have found nothing and tried again. Those connections are
 // held, and forwarded to the worker's server when that is there.
-const borrowRequest = "\xffborrow"
+const (
+	borrowRequest = "\xffborrow"
+	// borrowIfUnused is for a worker that only may want the port. It is refused once PyTorch has connected.
+	borrowIfUnused = borrowRequest + " if unused"
+)
 
 // loan is what a server knows of who wants its port.
 type loan struct {
@@ -47,7 +51,7 @@ func (s *Server) admit(conn net.Conn, d *decoder) bool {
 	switch head, _ := d.Peek(d.Buffered()); {
 	case greets:
 		s.markUsed()
-	case string(head) == borrowRequest:
+	case string(head) == borrowRequest, string(head) == borrowIfUnused && s.used.Err() == nil:
 		s.lend(conn)
 	case early:
 		select {

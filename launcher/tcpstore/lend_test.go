@@ -65,6 +65,23 @@ func TestTheStoreOutlastsALoan(t *testing.T) {
 	f.expect(waiter, Op(ready))
 }
 
+func TestAGuessDoesNotTakeThePortFromPyTorch(t *testing.T) {
+	f := start(t)
+	ask := func() *Client {
+		loan := f.open(Connect)
+		_, err := io.WriteString(loan, borrowIfUnused)
+		f.must(err)
+		return loan
+	}
+	granted := ask()
+	f.expect(granted, Op(ready))
+	f.leave(granted)
+
+	f.open(Dial)
+	f.expectClosed(ask())
+	f.open(Dial)
+}
+
 func TestEndpointSortsItsConnections(t *testing.T) {
 	f := start(t)
 	f.open(Dial).Send(Set, "/k", "v").Sync()

@@ -273,7 +273,13 @@ func (w *world) apply(c model.Changes) {
 	for _, change := range c.Verdicts {
 		w.state.Node(change.Node).Verdict = change.Verdict
 	}
-	w.state.Events = append(w.state.Events, c.Events...)
+	for _, event := range c.Events {
+		if at := slices.IndexFunc(w.state.Events, func(e api.Event) bool { return e.Sequence == event.Sequence }); at >= 0 {
+			w.state.Events[at] = event
+		} else {
+			w.state.Events = append(w.state.Events, event)
+		}
+	}
 	for _, removal := range c.Forget {
 		delete(w.state.Nodes, removal.Node)
 	}

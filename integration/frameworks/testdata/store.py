@@ -1,4 +1,4 @@
-"""Uses the launcher's store in the ways that scripts do. It needs two ranks, and the endpoint's address."""
+"""Uses the launcher's store as scripts do. It needs two ranks, and the endpoint's address."""
 
 import multiprocessing
 import os
