@@ -84,6 +84,8 @@ type Exit struct {
 	Signal string `json:"signal,omitempty"`
 	// Output is the worker's traceback or last lines. Only its last 8 KiB are kept.
 	Output string `json:"output,omitempty"`
+	// Log is the end of both of the worker's streams. Of the failures, only a PastFailure has it.
+	Log string `json:"log,omitempty"`
 	// Time is when the worker's error came to light, which may be long before it exited.
 	Time time.Time `json:"time,omitzero"`
 	// PeerLost marks an error that only tells of another worker's going, such as a closed connection.

@@ -103,6 +103,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 
 // commit writes a decision, and waits until the next step can see it.
 func (s *Server) commit(ctx context.Context, term *etcdstore.Term, changes *model.Changes) error {
+	defer s.archive(changes.Jobs)(ctx)
 	revision, err := term.Commit(ctx, changes)
 	if err != nil && !errors.Is(err, etcdstore.ErrStale) {
 		return err

@@ -56,6 +56,7 @@ func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner
 		}
 	}
 	slices.SortFunc(node.Jobs, hostlist.Compare)
+	inService := node.State == api.Ready && !node.Drained && !node.HeldOut
 	for position, info := range offer.Devices {
 		condition := n.Status.Condition(position)
 		d := api.NodeDevice{Info: info, Health: condition.Health, Reason: condition.Reason}
@@ -64,7 +65,7 @@ func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner
 				d.Reason = cmp.Or(d.Reason, "being released")
 			}
 		}
-		d.Usable = d.Health == device.Free && d.Job == ""
+		d.Usable = inService && d.Health == device.Free && d.Job == ""
 		node.Devices[position] = d
 	}
 	return node

@@ -169,6 +169,46 @@ paths:
         '503': {$ref: '#/components/responses/NotYet'}
         default: {$ref: '#/components/responses/Refused'}
 
+  /v1/jobs/{job}/last-plan:
+    get:
+      operationId: getLastPlan
+      summary: The plan that a job had when it succeeded or failed
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+      responses:
+        '200':
+          description: The plan. Those of the last 50 jobs are kept, unless they are very large.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/LastPlan'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /v1/jobs/{job}/failures:
+    get:
+      operationId: listFailures
+      summary: The latest failures of the jobs that have had a name, deleted ones too
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+      responses:
+        '200':
+          description: Up to 8 failures, the oldest first.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [failures]
+                properties:
+                  failures: {type: array, items: {$ref: '#/components/schemas/PastFailure'}}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
   /v1/jobs/{job}/plan/groups:
     get:
       operationId: getPlanGroups

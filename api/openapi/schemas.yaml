@@ -220,6 +220,7 @@ components:
         status: {type: integer}
         signal: {type: string}
         output: {type: string}
+        log: {type: string, description: "The end of both of the worker's streams, in a PastFailure only"}
         time: {type: string, format: date-time, description: When the error came to light}
         peer_lost: {type: boolean, description: Whether the error only tells of another worker's going}
         out_of_memory: {type: boolean, description: Whether the kernel's out-of-memory killer ended the worker}
@@ -262,6 +263,10 @@ components:
         rank: {type: integer}
         node: {type: string}
         ratio: {type: number, description: The time of a step over what it would be if the rank kept up}
+    PastFailure:
+      allOf:
+        - $ref: '#/components/schemas/Failure'
+        - {type: object, required: [uid], properties: {uid: {type: string}}}
     Locality:
       description: How the groups of one kind sit on the network. A domain is a node's NVLink domain, else its leaf switch.
       type: object
@@ -291,6 +296,10 @@ components:
         master_addr: {type: string}
         master_port: {type: integer}
         nodes: {type: array, items: {$ref: '#/components/schemas/PlanNode'}, description: By node rank}
+    LastPlan:
+      allOf:
+        - $ref: '#/components/schemas/Plan'
+        - {type: object, required: [locality], properties: {locality: {type: array, items: {$ref: '#/components/schemas/Locality'}}}}
     PlanNode:
       type: object
       required: [name, address, first_rank, ranks]

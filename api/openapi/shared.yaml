@@ -97,6 +97,7 @@ paths:
               properties:
                 signal: {type: string, description: The name of the signal that killed the worker}
                 output: {type: string, description: "Its last lines, of which 8 KiB are kept"}
+                log: {type: string, description: "The end of both of its streams, of which 16 KiB are kept for `coordctl logs`"}
                 time: {type: string, format: date-time, description: "When its error came to light; by default, when the report arrives"}
                 peer_lost: {type: boolean, description: "Whether the error only tells of another worker's going, and so is blamed last"}
                 out_of_memory: {type: boolean, description: Whether the kernel's out-of-memory killer ended the worker}

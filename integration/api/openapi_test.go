@@ -74,6 +74,8 @@ func TestAnswersFollowTheOpenAPIDocument(t *testing.T) {
 	agent.expect(200, "POST /v1/jobs/a/exit?generation=2&rank=1&status=137", `{"signal": "SIGKILL", "output": "out of memory"}`)
 	cluster.AwaitJob("a", api.Failed, 2)
 	coordd.expect(200, "GET /v1/jobs/a", "")
+	coordd.expect(200, "GET /v1/jobs/a/last-plan", "")
+	coordd.expect(200, "GET /v1/jobs/a/failures", "")
 	coordd.expect(410, "POST /v1/jobs/a/restart", "")
 	coordd.expect(200, "PUT /v1/nodes/n1/drain", "")
 	coordd.expect(200, "DELETE /v1/nodes/n1/drain", "")

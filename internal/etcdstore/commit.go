@@ -108,7 +108,7 @@ func (w *writer) job(ctx context.Context, c model.JobChange) error {
 		conditions = append(conditions, w.store.sameJob(subject.Job, c.Job))
 	}
 
-	ops := w.events(c.Events)
+	ops := append(w.events(c.Events), w.archive(c)...)
 	switch {
 	case c.Head == nil:
 		return w.fenced(ctx, conditions, append(ops, clientv3.OpDelete(head), clientv3.OpDelete(run, clientv3.WithPrefix())))

@@ -28,6 +28,7 @@ const Format = 1
 //	runs/UID/now/{start,stop,done/RANK,fetched/ID}   cleared by each generation
 //	runs/UID/ids/ID                  the node's worker ids
 //	runs/UID/workers/ID              the same without their generations; only read
+//	archive/failures/NAME/UID/GENERATION, archive/plans/NAME   by the leader; they outlive their jobs
 type keys string
 
 func (k keys) format() string                 { return string(k) + "format" }

@@ -33,7 +33,9 @@ func (s *Store) Exit(ctx context.Context, uid string, exit api.Exit) (ended bool
 	doneKey, stopKey := s.keys.done(uid, exit.Rank), s.keys.stop(uid)
 	record := clientv3.OpPut(doneKey, "")
 	if failed {
-		record = put(stopKey, model.Stop{Failure: &api.Failure{Exit: exit}})
+		stop := model.Stop{Failure: &api.Failure{Exit: exit}, Log: exit.Log}
+		stop.Failure.Log = ""
+		record = put(stopKey, stop)
 	}
 	for {
 		resp, err := s.txn(ctx, when(s.current(g)), then(clientv3.OpGet(doneKey), clientv3.OpGet(stopKey)))

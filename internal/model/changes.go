@@ -37,6 +37,9 @@ type JobChange struct {
 	Plan   *Plan
 	Orders *OrdersChange
 	Events []api.Event
+	// PastFailure and LastPlan, if set, go into the archive.
+	PastFailure *api.PastFailure
+	LastPlan    *api.LastPlan
 }
 
 // ShareChange writes one share, or removes it if Share is nil.

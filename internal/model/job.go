@@ -79,6 +79,8 @@ type Streak struct {
 type Stop struct {
 	// Failure is nil for a restart that a user asked for. Its Node is left to the leader.
 	Failure *api.Failure `json:"failure,omitempty"`
+	// Log is the Failure's, which is kept apart so that it stays out of the head.
+	Log string `json:"log,omitempty"`
 }
 
 // Fetched lists the local ranks of one node that have had their assignments.

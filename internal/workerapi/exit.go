@@ -74,6 +74,7 @@ func CheckExit(job api.Job, exit *api.Exit) (news bool, err error) {
 	}
 	const kept = 8 << 10
 	exit.Output = exit.Output[max(len(exit.Output)-kept, 0):]
+	exit.Log = exit.Log[max(len(exit.Log)-api.MaxLogBytes, 0):]
 	exit.Signal = exit.Signal[:min(len(exit.Signal), 32)]
 	return true, nil
 }

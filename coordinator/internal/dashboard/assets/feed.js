@@ -18,11 +18,22 @@ export class RequestError extends Error {
   }
 }
 
-async function getText(path, parameters = {}) {
+let askedAt = null;
+
+/** How many milliseconds the coordinator has left the feed's latest request without the start of an answer. */
+export const silence = () => (askedAt === null ? 0 : performance.now() - askedAt);
+
+async function getText(path, parameters) {
+  askedAt = performance.now();
+  return request(path, parameters, () => (askedAt = null));
+}
+
+/** Returns an answer's text, and calls answered once it has begun or failed to. */
+export async function request(path, parameters = {}, answered = () => {}) {
   let refusal;
   try {
     const options = { cache: "no-store", signal: AbortSignal.timeout(answerTimeout) };
-    const response = await fetch(`v1/${path}?${new URLSearchParams(parameters)}`, options);
+    const response = await fetch(`v1/${path}?${new URLSearchParams(parameters)}`, options).finally(answered);
     if (response.ok) return await response.text();
     refusal = (await response.json()).error;
   } catch {
@@ -42,6 +53,8 @@ async function getIfThere(path, parameters) {
     throw error;
   }
 }
+
+export const isOver = (job) => ["succeeded", "failed"].includes(job?.state);
 
 /** The kinds of group that are worth a look: those with more than one rank in each. */
 export function kindsOf(job) {
@@ -64,11 +77,11 @@ export class Feed {
   #nodesStale = false;
   #groupsKey = "";
 
-  /** Catches up. An undefined job name means the first job, and null means none. */
+  /** Catches up. An undefined job name means the first job that is not over, and null means none. */
   async refresh({ job: name, kind }) {
     await this.#refreshEvents();
     this.jobs = (await get("jobs")).jobs;
-    await this.#refreshJob(name === undefined ? this.jobs[0]?.name : name, kind);
+    await this.#refreshJob(name === undefined ? (this.jobs.find((job) => !isOver(job)) ?? this.jobs[0])?.name : name, kind);
     await this.#refreshNodes();
   }
 
@@ -96,7 +109,10 @@ export class Feed {
     const job = this.jobs.some((job) => job.name === name) ? await getIfThere(path) : null;
 
     let plan = this.plan;
-    if (plan?.uid !== job?.uid || plan?.generation !== job?.generation) {
+    if (isOver(job)) {
+      if (this.job?.uid !== job.uid || !isOver(this.job)) plan = await getIfThere(`${path}/last-plan`, { uid: job.uid });
+      job.locality = plan?.locality;
+    } else if (plan?.uid !== job?.uid || plan?.generation !== job?.generation) {
       plan = job?.locality ? await getIfThere(`${path}/plan`, { uid: job.uid }) : null;
     }
 

@@ -1,6 +1,6 @@
 // Draws nodes × devices, and lights the peers of the rank that is pointed at.
 
-import { h } from "./dom.js";
+import { h, show } from "./dom.js";
 import { byTopology } from "./layout.js";
 import { count } from "./text.js";
 
@@ -19,10 +19,10 @@ export class Grid {
   #groupByRank = [];
   #lit = [];
   #pointed = null;
-  #pinned = null; // a rank or a node's name, which outlive the elements
+  #chosen = null; // a rank or a node's name, which outlive the elements
 
-  /** onPoint is given {row, cell, group} as far as they apply, or null. */
-  constructor(root, onPoint) {
+  /** onPoint is given {row, cell, group, chosen} as far as they apply, or null. onClick is given what should be chosen. */
+  constructor(root, { onPoint, onClick }) {
     this.#root = root;
     this.#onPoint = onPoint;
     root.addEventListener("pointerover", (event) => {
@@ -34,23 +34,23 @@ export class Grid {
     root.addEventListener("click", (event) => {
       const spot = this.#spotAt(event.target);
       const key = spot && (spot.cell?.rank ?? spot.row.name);
-      this.#pinned = key === this.#pinned ? null : key;
-      this.#point(spot);
+      onClick(key === this.#chosen ? null : key);
     });
   }
 
   /** Replaces every row. Follow it with paint. */
   draw(rows) {
-    this.#rows = rows;
+    this.#rows = [];
     this.#cellsByRank = [];
     this.#pointed = null;
     this.#root.classList.toggle("dense", rows.length > roomyNodes);
     this.#root.style.setProperty("--name-length", rows.reduce((longest, row) => Math.max(longest, row.name.length), 0));
-    this.#root.replaceChildren(this.#drawContents(byTopology(rows)));
+    show(this.#root, this.#drawContents(byTopology(rows)));
+    this.#root.querySelectorAll(".row").forEach((element, i) => this.#bind(this.#rows[i], element));
   }
 
-  /** Colours ranks by their groups, and other devices by hueOfDevice, which may give undefined. */
-  paint({ groups, unfetched, hueOfDevice }) {
+  /** Colours ranks by their groups, and other devices by hueOfDevice, which may give undefined. marks has sets of ranks, by class. */
+  paint({ groups, marks, hueOfDevice }) {
     this.#groupByRank = [];
     groups.forEach((group, index) => {
       const entry = { ...group, hue: hueOf(index) };
@@ -61,19 +61,18 @@ export class Grid {
       if (hue !== cell.hue) cell.element.style.setProperty("--hue", hue ?? null);
       cell.hue = hue;
       cell.element.classList.toggle("coloured", hue !== undefined);
-      cell.element.classList.toggle("unfetched", unfetched.has(cell.rank));
+      for (const mark in marks) cell.element.classList.toggle(mark, marks[mark].has(cell.rank));
     }
     this.#point(this.#pointed);
   }
 
-  /** Pins the rank with a number or the first node whose name has some text, and says whether there is one. */
-  find(text) {
-    const row = text && (this.#rows.find((row) => row.name === text) ?? this.#rows.find((row) => row.name.includes(text)));
-    this.#pinned = /^\d+$/.test(text) && this.#cellsByRank[Number(text)] ? Number(text) : (row?.name ?? null);
-    this.#point(null);
-    const spot = this.#pinnedSpot();
-    spot?.row.element.scrollIntoView({ block: "nearest" });
-    return Boolean(spot);
+  /** Keeps a rank or a node lit while nothing else is pointed at. It returns the element that stands for it, if there is one. */
+  choose(chosen) {
+    if (chosen !== this.#chosen) this.#pointed = null;
+    this.#chosen = chosen;
+    this.#point(this.#pointed);
+    const spot = this.#chosenSpot();
+    return (spot?.cell ?? spot?.row)?.element;
   }
 
   #drawContents({ rows, children }) {
@@ -92,34 +91,41 @@ export class Grid {
     const notes = [state !== "ready" && state, row.node?.drained && "drained", row.spare && "spare"].filter(Boolean);
     const labels = Object.entries(row.node?.labels ?? {}).map(([key, value]) => `${key}=${value}`);
     const name = h("div", { class: "name" }, h("b", {}, row.name), h("small", {}, notes.length > 0 && h("em", {}, notes.join(", ")), labels.join(" ")));
-    const cells = h("div", { class: "cells" }, row.cells.map((cell) => this.#drawCell(row, cell)));
-    row.element = h("div", { class: ["row", ...notes].join(" "), "data-node": row.name }, name, cells);
-    this.#spots.set(name, { row });
-    return row.element;
+    const cells = h("div", { class: "cells" }, row.cells.map((cell) => this.#drawCell(cell)));
+    this.#rows.push(row);
+    return h("div", { class: ["row", ...notes].join(" "), "data-node": row.name }, name, cells);
   }
 
-  #drawCell(row, cell) {
-    const { rank, device } = cell;
-    const marks = ["cell", rank !== undefined && "rank", device?.health, device?.simulated && "simulated"];
-    cell.element = h("span", { class: marks.filter(Boolean).join(" "), "data-rank": rank });
-    this.#spots.set(cell.element, { row, cell });
-    if (rank !== undefined) (this.#cellsByRank[rank] ??= []).push(cell);
-    return cell.element;
+  #drawCell({ rank, device, spare }) {
+    const marks = ["cell", rank !== undefined && "rank", spare && "spare", device?.health, device?.simulated && "simulated"];
+    return h("span", { class: marks.filter(Boolean).join(" "), "data-rank": rank });
+  }
+
+  /** Ties a row and its cells to the elements that show them. */
+  #bind(row, element) {
+    const [name, cells] = element.children;
+    row.element = element;
+    this.#spots.set(name, { row });
+    row.cells.forEach((cell, i) => {
+      cell.element = cells.children[i];
+      this.#spots.set(cell.element, { row, cell });
+      if (cell.rank !== undefined) (this.#cellsByRank[cell.rank] ??= []).push(cell);
+    });
   }
 
   #spotAt(element) {
     return this.#spots.get(element.closest(".cell, .name")) ?? null;
   }
 
-  #pinnedSpot() {
-    if (typeof this.#pinned === "number") return this.#spots.get(this.#cellsByRank[this.#pinned]?.[0].element);
-    const row = this.#rows.find((row) => row.name === this.#pinned);
+  #chosenSpot() {
+    if (typeof this.#chosen === "number") return this.#spots.get(this.#cellsByRank[this.#chosen]?.[0].element);
+    const row = this.#rows.find((row) => row.name === this.#chosen);
     return row && { row };
   }
 
   #point(pointed) {
     this.#pointed = pointed;
-    const spot = pointed ?? this.#pinnedSpot();
+    const spot = pointed ?? this.#chosenSpot();
     const rank = spot?.cell?.rank;
     const group = this.#groupByRank[rank];
     const peers = rank === undefined ? [] : (group?.global_ranks ?? [rank]);
@@ -133,6 +139,6 @@ export class Grid {
       this.#lit.push(element);
     }
     this.#root.classList.toggle("lit", peers.length > 0);
-    this.#onPoint(spot ? { ...spot, group } : null);
+    this.#onPoint(spot ? { ...spot, group, chosen: (rank ?? spot.row.name) === this.#chosen } : null);
   }
 }

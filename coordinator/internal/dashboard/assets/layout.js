@@ -1,7 +1,7 @@
 // Turns the API's answers into what the grid draws, and touches no element.
 //
 // A row is {name, node, path, nvlink, spare, cells}, where node is the entry in
-// the list of nodes, if there still is one. A cell is {device, rank, localRank};
+// the list of nodes, if there still is one. A cell is {device, rank, localRank, spare};
 // it has no rank unless the job uses it, and no device on the CPU.
 
 import { naturalOrder } from "./text.js";
@@ -29,8 +29,13 @@ export function jobRows(job, plan, nodes) {
     node: byName.get(seat.name),
     cells: seatCells(seat, byName.get(seat.name)),
   }));
-  const spares = (job.spares ?? []).map((name) => ({ ...rowOf(byName.get(name) ?? { name }), node: byName.get(name), spare: true }));
-  return seated.concat(spares);
+  return seated.concat((job.spares ?? []).map((name) => spareRow(job, name, byName.get(name))));
+}
+
+/** A spare's other devices may be free, or another job's. */
+function spareRow(job, name, node) {
+  const row = rowOf(node ?? { name });
+  return { ...row, node, spare: true, cells: row.cells.map(({ device }) => ({ device, spare: device.job === job.name })) };
 }
 
 function seatCells(seat, node) {
@@ -64,13 +69,25 @@ export function byTopology(rows) {
   return root;
 }
 
-/** Says what is wrong with a node, as a list of {what, why}. */
+/** Says what is wrong with a node, as a list of {what, why, urgency}. A drain, which somebody meant, has the least urgency. */
 export function faultsOf(node) {
   const failed = (node.devices ?? []).filter((device) => device.health === "failed");
   return [
-    node.state !== "ready" && { what: node.state, why: node.reason },
-    node.drained && { what: "drained" },
-    node.held_out && { what: "held out", why: "it keeps being lost" },
-    ...failed.map((device) => ({ what: "device failed", why: `${device.kind} ${device.index}: ${device.reason ?? "no reason given"}` })),
+    node.state !== "ready" && { what: node.state, why: node.reason, urgency: node.drained ? 1 : 3 },
+    node.drained && { what: "drained", urgency: 0 },
+    node.held_out && { what: "held out", why: "it keeps being lost", urgency: 1 },
+    ...failed.map((device) => ({ what: "device failed", why: `${device.kind} ${device.index}: ${device.reason ?? "no reason given"}`, urgency: 2 })),
   ].filter(Boolean);
+}
+
+/**
+ * Returns the rank, or the name of the node, that a search means, or null. A bare
+ * number is a rank if there is one, and an exact name beats one that has the text in it.
+ */
+export function search(rows, text) {
+  const rank = Number(/^(?:rank[\s:=#]*)?(\d+)$/i.exec(text)?.[1]);
+  if (rows.some((row) => row.cells.some((cell) => cell.rank === rank))) return rank;
+  const wanted = text.toLowerCase().replace(/^node[\s:=]+/, "");
+  const named = (fits) => rows.find((row) => fits(row.name.toLowerCase()))?.name;
+  return (wanted && (named((name) => name === wanted) ?? named((name) => name.includes(wanted)))) || null;
 }

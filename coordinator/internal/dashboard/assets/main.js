@@ -1,20 +1,23 @@
 // Refreshes the feed once a second and whenever the address changes, and shows it.
 
 import { byId, show } from "./dom.js";
-import { Feed, RequestError } from "./feed.js";
+import { Feed, RequestError, silence } from "./feed.js";
 import { Grid, hueOf } from "./grid.js";
-import { clusterRows, jobRows, nodesFor } from "./layout.js";
-import { detailsPanel, faultsPanel, historyPanel, kindsPanel, legend } from "./panels.js";
-import { currentRoute } from "./route.js";
+import { clusterRows, jobRows, nodesFor, search } from "./layout.js";
+import { clusterLegend, detailsPanel, faultsPanel, historyPanel, jobLegend, kindsPanel } from "./panels.js";
+import { amendRoute, currentRoute } from "./route.js";
 import { clusterSummary, jobList, jobSummary, missingJob } from "./summary.js";
 import { moment, parseRanges } from "./text.js";
 
 const refreshPeriod = 1000;
+// A request is given longer than this, but the page stops saying that it is live.
+const longestSilence = 2000;
 
 const feed = new Feed();
-const grid = new Grid(byId("grid"), (spot) => show(byId("details"), detailsPanel(spot, unfetched)));
+const grid = new Grid(byId("grid"), { onPoint: (spot) => show(byId("details"), detailsPanel(spot, marks)), onClick: choose });
 let rows = [];
-let unfetched = new Set();
+let marks = {};
+let lastHeard;
 
 /** Returns a function that says whether its arguments differ from those of its last call. */
 function changeDetector() {
@@ -27,6 +30,20 @@ function changeDetector() {
 }
 const rowsChanged = changeDetector();
 const coloursChanged = changeDetector();
+const choiceChanged = changeDetector();
+
+/** The ranks that a job's grid marks, in ranges, by the class that marks them. */
+const marksOf = (job) => ({
+  unfetched: ["running", "degraded"].includes(job?.state) ? job.unfetched : undefined,
+  culprit: job?.state === "failed" ? job.failure?.rank.toString() : undefined,
+});
+
+/** The hues of the jobs that hold a device. They go by age, so that a new job changes no other's. */
+function huesOf(jobs, nodes) {
+  const holders = new Set(nodes.flatMap((node) => node.devices ?? []).map((device) => device.job));
+  const byAge = jobs.toSorted((a, b) => new Date(a.created) - new Date(b.created));
+  return new Map(byAge.map(({ name }, index) => [name, hueOf(index)]).filter(([name]) => holders.has(name)));
+}
 
 function renderGrid(nodesShown) {
   const { jobs, job, plan, nodes, groups } = feed;
@@ -34,28 +51,45 @@ function renderGrid(nodesShown) {
     rows = job ? jobRows(job, plan, nodes) : clusterRows(nodesShown ? nodes : []);
     grid.draw(rows);
   }
-  const names = jobs.map(({ name }) => name);
-  const missing = ["running", "degraded"].includes(job?.state) ? job.unfetched : undefined;
-  if (coloursChanged(rows, groups, missing, names.join())) {
-    unfetched = parseRanges(missing);
-    const hues = new Map(nodesShown ? names.map((name, index) => [name, hueOf(index)]) : []);
-    grid.paint({ groups: groups ?? [], unfetched, hueOfDevice: (device) => hues.get(device.job) });
+  const marked = marksOf(job);
+  if (coloursChanged(rows, groups, JSON.stringify(marked), jobs.map(({ name }) => name).join())) {
+    marks = Object.fromEntries(Object.entries(marked).map(([mark, ranges]) => [mark, parseRanges(ranges)]));
+    const hues = huesOf(nodesShown ? jobs : [], nodes);
+    grid.paint({ groups: groups ?? [], marks, hueOfDevice: (device) => hues.get(device.job) });
+    show(byId("legend"), job ? jobLegend(marks) : clusterLegend(hues));
   }
-  byId("map").hidden = byId("details").hidden = rows.length === 0;
+  byId("map").hidden = rows.length === 0;
   byId("map-title").textContent = nodesShown ? "Devices, coloured by job" : `Ranks${feed.kind ? `, coloured by ${feed.kind}` : ""}`;
-  show(byId("legend"), legend(job));
+}
+
+/** Shows what the address has chosen, and brings it into view if that is news. */
+function renderChoice() {
+  const { chosen } = currentRoute();
+  show(byId("kinds"), kindsPanel(feed.job, feed.kind, chosen));
+  const element = grid.choose(chosen);
+  byId("details").hidden = rows.length === 0;
+  if (choiceChanged(feed.job?.name, element ? chosen : null) && element) {
+    for (const shown of [element, byId("details"), element]) shown.scrollIntoView({ block: "nearest" });
+  }
+}
+
+function choose(chosen) {
+  amendRoute({ chosen });
+  renderChoice();
 }
 
 function render(route) {
   const { job, nodes, events } = feed;
   const nodesShown = !job && !route.job;
+  // Once the page has picked a job it keeps to it, whatever is submitted later.
+  if (job && currentRoute().job === undefined) amendRoute({ job: job.name });
   renderGrid(nodesShown);
   document.title = job ? `${job.name}: ${job.state} · rankcoord` : "rankcoord";
   show(byId("jobs"), jobList(feed, nodesShown));
-  show(byId("summary"), job ? jobSummary(job, rows, unfetched) : nodesShown ? clusterSummary(nodes, rows) : missingJob(route.job));
-  show(byId("kinds"), kindsPanel(job, feed.kind));
+  show(byId("summary"), job ? jobSummary(job, rows, marks.unfetched) : nodesShown ? clusterSummary(feed, rows) : missingJob(route.job));
   show(byId("faults"), faultsPanel(job ? nodesFor(job, nodes) : nodes, rows));
   show(byId("history"), (job || nodesShown) && historyPanel(events, job));
+  renderChoice();
 }
 
 function explain(error) {
@@ -63,7 +97,7 @@ function explain(error) {
   return `${error instanceof RequestError ? "The coordinator is unreachable" : "The dashboard has failed"}: ${error.message}.`;
 }
 
-function renderConnection(error, lastHeard) {
+function renderConnection(error) {
   document.body.classList.toggle("stale", Boolean(error));
   byId("connection").textContent = error ? "not connected" : "live";
   byId("trouble").hidden = !error;
@@ -73,14 +107,21 @@ function renderConnection(error, lastHeard) {
 
 byId("find").addEventListener("input", ({ target }) => {
   const text = target.value.trim();
-  target.ariaInvalid = !grid.find(text) && text !== "";
+  const found = search(rows, text);
+  target.ariaInvalid = found === null && text !== "";
+  byId("unfound").textContent = found === null && text ? `No ${feed.job ? "rank or node of this job" : "node"} matches` : "";
+  choose(found);
 });
+byId("details").addEventListener("click", ({ target }) => target.id === "close" && choose(null));
 
 let wake = () => {};
 addEventListener("hashchange", () => wake());
 document.addEventListener("visibilitychange", () => wake());
+setInterval(() => {
+  if (silence() > longestSilence && byId("trouble").hidden) renderConnection(new RequestError({ message: "no answer" }));
+}, longestSilence / 4);
 
-for (let lastHeard; ; ) {
+for (;;) {
   const woken = new Promise((resolve) => (wake = resolve));
   const route = currentRoute();
   try {
@@ -89,7 +130,7 @@ for (let lastHeard; ; ) {
     lastHeard = Date.now();
     renderConnection(null);
   } catch (error) {
-    renderConnection(error, lastHeard);
+    renderConnection(error);
   }
   const timer = document.hidden ? undefined : setTimeout(wake, refreshPeriod);
   await woken;

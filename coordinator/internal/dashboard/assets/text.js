@@ -1,4 +1,4 @@
-// Numbers and ranges, as the API writes them and as people read them.
+// Numbers, ranges and output, as the API writes them and as people read them.
 
 export const number = (n) => n.toLocaleString("en");
 
@@ -16,16 +16,22 @@ export function parseRanges(text = "") {
   return numbers;
 }
 
-/** Writes ascending numbers as "3, 8–15", giving up after a few runs. */
-export function formatRanges(numbers, most = 12) {
+/** Writes ascending numbers as runs: ["3", "8–15"]. */
+export function runsOf(numbers) {
   const runs = [];
   for (const n of numbers) {
     const run = runs.at(-1);
     if (run?.last === n - 1) run.last = n;
     else runs.push({ first: n, last: n });
   }
-  const written = runs.slice(0, most).map(({ first, last }) => (first === last ? `${first}` : `${first}–${last}`));
-  return written.join(", ") + (runs.length > most ? ", …" : "");
+  return runs.map(({ first, last }) => (first === last ? `${first}` : `${first}–${last}`));
+}
+
+/** Leaves out what a terminal would not show: colour codes, titles, and all but the last drawing of a line. */
+export function plain(text) {
+  if (!/[\x1b\r]/.test(text)) return text;
+  const lines = text.replace(/\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|[ -/]*[0-~])?/g, "").split("\n");
+  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
 }
 
 /** Writes a moment in local time, with its date unless that is today. */
