@@ -16,6 +16,7 @@ type Devices struct {
 	First   probe.Report
 	// freshUntil is when First can no longer stand in for a reading.
 	freshUntil time.Time
+	reserved   reservation
 }
 
 // ReadDevices probes the devices that an agent with cfg would offer. Close the result when done.
@@ -41,9 +42,9 @@ func (s *settings) probeOptions() probe.Options {
 func (d *Devices) Probe(ctx context.Context) probe.Report {
 	fresh := time.Now().Before(d.freshUntil)
 	if d.freshUntil = (time.Time{}); fresh {
-		return d.First
+		return d.reserved.arrange(d.First)
 	}
-	return d.Prober.Probe(ctx)
+	return d.reserved.arrange(d.Prober.Probe(ctx))
 }
 
 // SetFaults replaces the faults on record.
@@ -54,8 +55,11 @@ func (d *Devices) SetFaults(faults map[string]string) {
 	d.Prober.SetFaults(faults)
 }
 
-// Close ends the prober that is in use.
-func (d *Devices) Close() error { return d.Prober.Close() }
+// Close ends the prober that is in use, and gives up what Reserve has reserved.
+func (d *Devices) Close() error {
+	d.reserved.release()
+	return d.Prober.Close()
+}
 
 // rename gives a node that has had to take another name simulated devices of its
 // own, since their UUIDs follow from the name.

@@ -38,7 +38,7 @@ func newFailure(state *model.State, c *model.JobChange) *api.PastFailure {
 	if c.Head.Failure == nil || reflect.DeepEqual(c.Head.Failure, c.Previous.Failure) {
 		return nil
 	}
-	past := &api.PastFailure{UID: c.Head.UID, Failure: *c.Head.Failure}
+	past := &api.PastFailure{Job: c.Head.Job, UID: c.Head.UID, Failure: *c.Head.Failure}
 	if run := state.Runs[past.UID]; run != nil && run.Stop != nil && run.Stop.Failure != nil && run.Stop.Failure.Rank == past.Rank {
 		past.Log = run.Stop.Log
 	}

@@ -26,6 +26,8 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("GET /v1/jobs/{job}/plan/groups", trust.Reader, s.getPlanGroups)
 	mux.Handle("GET /v1/jobs/{job}/last-plan", trust.Reader, s.getLastPlan)
 	mux.Handle("GET /v1/jobs/{job}/failures", trust.Reader, s.listFailures)
+	mux.Handle("GET /v1/jobs/{job}/logs", trust.Reader, s.getLogs)
+	mux.Handle("GET /v1/jobs/{job}/pids", trust.Reader, s.getPIDs)
 	mux.Handle("GET /v1/jobs/{job}/ranks", trust.Reader, s.getRanks)
 	mux.Handle("PUT /v1/jobs/{job}", trust.Admin, s.submitJob)
 	mux.Handle("POST /v1/jobs/{job}/join", trust.Admin, s.joinJob)

@@ -192,7 +192,7 @@ func (s *supervisor) workerEnded(exit api.Exit, open bool) {
 	case g.stopping && exit.Status == 0:
 		// A worker that exits 0 on being stopped has not finished its work.
 	default:
-		if g.record(exit); exit.Status != 0 {
+		if g.record(s.withLog(exit)); exit.Status != 0 {
 			g.stop(syscall.SIGTERM, s.Grace)
 		} else if g.succeeded() {
 			g.stopping = true

@@ -28,6 +28,7 @@ type Workers interface {
 	Kill()
 	Finish()
 	Release() []supervise.Process
+	PIDs() []int
 }
 
 // Config is what a supervisor works with.
@@ -55,6 +56,9 @@ type Config struct {
 	Logger *slog.Logger
 	// Waiting, if set, is told what the supervisor waits for in place of the Logger, and "" when that is over.
 	Waiting func(what string)
+
+	// recent is nil without ShowWorkers.
+	recent *supervise.Recent
 }
 
 // Supervise runs a submitted job's workers on this node, generation after

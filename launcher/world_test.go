@@ -283,6 +283,7 @@ func (w *world) Signal(sig syscall.Signal)                { w.act("signal %v", s
 func (w *world) Stop(sig syscall.Signal, _ time.Duration) { w.act("stop %v", sig) }
 func (w *world) Kill()                                    { w.act("kill") }
 func (w *world) Finish()                                  { w.act("finish") }
+func (w *world) PIDs() []int                              { return nil }
 func (w *world) Release() []supervise.Process             { w.act("release"); return nil }
 
 func (w *world) RunFor(d time.Duration) {

@@ -188,6 +188,49 @@ paths:
         '503': {$ref: '#/components/responses/NotYet'}
         default: {$ref: '#/components/responses/Refused'}
 
+  /v1/jobs/{job}/logs:
+    get:
+      operationId: getLogs
+      summary: The workers' recent output, fetched from their nodes
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+        - $ref: '#/components/parameters/rank'
+        - {name: generation, in: query, schema: {type: integer, minimum: 0}, description: By default the latest}
+        - {name: after, in: query, schema: {type: string}, example: "0:1200,1:64", description: "Pairs RANK:END from an earlier answer, to get only what follows it"}
+      responses:
+        '200':
+          description: What the nodes gave within 4 s. It has at most 64 KiB of one rank, and about 2 MiB in all.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Logs'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /v1/jobs/{job}/pids:
+    get:
+      operationId: getPIDs
+      summary: The workers' process ids, fetched from their nodes
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+      responses:
+        '200':
+          description: What the nodes gave within 4 s.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/PIDs'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
   /v1/jobs/{job}/failures:
     get:
       operationId: listFailures

@@ -29,7 +29,7 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		"Error": api.Error{}, "Assignment": api.Assignment{}, "DeviceInfo": device.Info{}, "Device": api.Device{}, "DeviceRef": api.DeviceRef{},
 		"RankGroup": api.RankGroup{}, "Group": groups.Group{}, "JobSpec": api.JobSpec{}, "Select": api.Select{}, "Parallel": groups.Parallel{},
 		"Mesh": groups.Mesh{}, "Job": api.Job{}, "Command": api.Command{}, "Failure": api.Failure{}, "Locality": api.Locality{}, "TierCrossing": api.TierCrossing{},
-		"PastFailure": api.PastFailure{}, "LastPlan": api.LastPlan{},
+		"PastFailure": api.PastFailure{}, "LastPlan": api.LastPlan{}, "Logs": api.Logs{}, "RankLog": api.RankLog{}, "PIDs": api.PIDs{},
 		"Plan": api.Plan{}, "PlanNode": api.PlanNode{}, "Node": api.Node{}, "NodeDevice": api.NodeDevice{}, "Event": api.Event{},
 		"Cluster": api.Cluster{}, "Etcd": api.Etcd{}, "Timing": api.Timing{},
 		"Stall": api.Stall{}, "Culprit": api.Culprit{}, "Wait": api.Wait{}, "SlowRank": api.SlowRank{},

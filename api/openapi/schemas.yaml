@@ -266,7 +266,31 @@ components:
     PastFailure:
       allOf:
         - $ref: '#/components/schemas/Failure'
-        - {type: object, required: [uid], properties: {uid: {type: string}}}
+        - {type: object, required: [job, uid], properties: {job: {type: string}, uid: {type: string}}}
+    Logs:
+      type: object
+      required: [generation, ranks]
+      properties:
+        generation: {type: integer}
+        ranks: {type: array, items: {$ref: '#/components/schemas/RankLog'}}
+        more_ranks: {type: integer, description: How many ranks come after the first 256}
+        missing: {type: object, additionalProperties: {type: string}, description: "By node, why it gave no answer"}
+    RankLog:
+      type: object
+      required: [rank, node, text, end]
+      properties:
+        rank: {type: integer}
+        node: {type: string}
+        text: {type: string, description: Both of the worker's streams}
+        skipped: {type: integer, description: How many bytes before the text are left out}
+        end: {type: integer, description: How many bytes the worker had written at the end of the text}
+    PIDs:
+      type: object
+      required: [generation, pids]
+      properties:
+        generation: {type: integer}
+        pids: {type: array, items: {type: integer}, description: "By rank, with 0 where none is known"}
+        missing: {type: object, additionalProperties: {type: string}, description: "By node, why it gave no answer"}
     Locality:
       description: How the groups of one kind sit on the network. A domain is a node's NVLink domain, else its leaf switch.
       type: object

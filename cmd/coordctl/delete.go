@@ -18,7 +18,7 @@ func newDeleteCommand(g *globals) *cobra.Command {
 Workers under run, work or env are stopped. Those that something else started are left running.`,
 		Args:              takes(cobra.ExactArgs(1)),
 		ValidArgsFunction: g.completeJob,
-		RunE: g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {
+		RunE: g.changing(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			job, err := chooseJob(cmd.Context(), client, args)
 			if err != nil {
 				return err

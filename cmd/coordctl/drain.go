@@ -39,7 +39,7 @@ func newUndrainCommand(g *globals) *cobra.Command {
 
 // changeNodes applies a change to each node of the hostlists in a command's arguments.
 func (g *globals) changeNodes(done string, change func(*api.Client, context.Context, string) error) func(*cobra.Command, []string) error {
-	return g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {
+	return g.changing(func(cmd *cobra.Command, client *api.Client, args []string) error {
 		names, err := knownNodes(cmd.Context(), client, args)
 		if err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/runs"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/trust"
@@ -23,6 +24,11 @@ type globals struct {
 	output            format
 	secret            cli.SecretFlag
 	tokenFile, cacert string
+
+	// coordinatorTyped tells a --coordinator on the command line from one that a variable or a file has set.
+	coordinatorTyped bool
+	// found, if set, is the user's own run, whose coordinator and credentials take the place of the flags'.
+	found *runs.Live
 }
 
 func (g *globals) add(root *cobra.Command) {
@@ -37,8 +43,17 @@ func (g *globals) add(root *cobra.Command) {
 	completeFlag(root, "output", string(formatTable), string(formatJSON))
 }
 
+// applySettings notes what was typed, before variables and the settings file add theirs.
+func (g *globals) applySettings(cmd *cobra.Command, _ []string) error {
+	g.coordinatorTyped = cmd.Flags().Changed("coordinator")
+	return applySettings(cmd)
+}
+
 // connect returns a client of the coordinators, which the caller closes.
 func (g *globals) connect() (*api.Client, error) {
+	if g.found != nil {
+		return g.found.Connect(g.found.Address)
+	}
 	credentials, err := g.credentials()
 	if err != nil {
 		return nil, err
@@ -47,8 +62,15 @@ func (g *globals) connect() (*api.Client, error) {
 	return client, cli.Usage(err)
 }
 
-// online gives a command a client of the coordinators.
+// online gives a command that only reads a client of the coordinator that has the job which it names.
 func (g *globals) online(run func(*cobra.Command, *api.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		return g.reading(cmd, args, func(client *api.Client, args []string) error { return run(cmd, client, args) })
+	}
+}
+
+// changing gives a command a client of the coordinators in --coordinator. What changes a cluster never looks for one.
+func (g *globals) changing(run func(*cobra.Command, *api.Client, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		return g.withClient(func(client *api.Client) error { return run(cmd, client, args) })
 	}
@@ -68,10 +90,15 @@ func (g *globals) withClient(use func(*api.Client) error) error {
 }
 
 func adviseIfUnreachable(err error, advice string) error {
-	if failure, ok := errors.AsType[*net.OpError](err); ok && failure.Op == "dial" {
+	if isUnreachable(err) {
 		return fmt.Errorf("%w\n%s", err, advice)
 	}
 	return err
+}
+
+func isUnreachable(err error) bool {
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ok && failure.Op == "dial"
 }
 
 // credentials reads the secret, and the token and authority that stand in for it.

@@ -99,7 +99,7 @@ func (o *groupsOptions) groupsOf(cmd *cobra.Command, args []string) (m *groups.M
 	if job, ok := ownJob(cmd, args); ok {
 		return groups.New(job.Spec.Layout, job.WorldSize)
 	}
-	err = o.withClient(func(client *api.Client) error {
+	err = o.reading(cmd, args, func(client *api.Client, args []string) error {
 		job, err := findFormedJob(cmd.Context(), client, args)
 		if err == nil {
 			m, err = groups.New(job.Spec.Layout, job.WorldSize)

@@ -16,10 +16,10 @@ func newCommand() *cobra.Command {
 		Use:   "coordctl",
 		Short: "Submit and inspect jobs, and start their workers",
 		Long: "Submit and inspect jobs, and start their workers.\n\n" +
-			"JOB defaults to COORD_JOB, or else to the only job.\n" + cli.SettingsHelp +
-			"\nThe flags that groups, ranks, plan, events, export and ui add are read from the command line alone.",
+			"JOB defaults to COORD_JOB, or else to the only job. Commands that only read also find your own `coordctl run`.\n" + cli.SettingsHelp +
+			"\nThe flags that groups, ranks, plan, events, logs, export and ui add are read from the command line alone.",
 		Version:           install.Version(),
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return applySettings(cmd) },
+		PersistentPreRunE: g.applySettings,
 	}
 	g.add(root)
 
@@ -35,6 +35,7 @@ func newCommand() *cobra.Command {
 		newRanksCommand(g),
 		newGroupsCommand(g),
 		newEventsCommand(g),
+		newLogsCommand(g),
 		newExportCommand(g),
 		newRestartCommand(g),
 		newDeleteCommand(g),

@@ -15,7 +15,7 @@ func newRestartCommand(g *globals) *cobra.Command {
 		Short:             "End a job's generation, so that its workers start again in the next",
 		Args:              takes(cobra.ExactArgs(1)),
 		ValidArgsFunction: g.completeJob,
-		RunE: g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {
+		RunE: g.changing(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			job, err := findJob(cmd.Context(), client, args)
 			if err != nil {
 				return err

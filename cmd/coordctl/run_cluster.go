@@ -28,6 +28,8 @@ type runCluster struct {
 	agent   *agent.Launcher
 	// failed takes the errors of the agent and the coordinator.
 	failed chan error
+	// withdraw undoes announce.
+	withdraw func(context.Context)
 
 	client *api.Client
 	// listen is where this launcher would host, or "" if it must not.
@@ -136,12 +138,18 @@ func (c *runCluster) Register(job api.Job, storeID string) (_ <-chan error, err 
 		Job: refOf(job), StoreID: storeID, Devices: c.devices, Procs: c.procs,
 		NodeRank: c.launch.NodeRank, Command: c.launch.Command, Anonymous: c.launch.Anonymous,
 	}, func(err error) { c.failed <- err })
+	if err == nil {
+		c.withdraw = c.announce(job)
+	}
 	return c.failed, err
 }
 
 func (c *runCluster) connect(context.Context, string) (*api.Stream, error) { return c.agent.Connect() }
 
-func (c *runCluster) Leave(ctx context.Context) error { return c.agent.Leave(ctx) }
+func (c *runCluster) Leave(ctx context.Context) error {
+	c.withdraw(ctx)
+	return c.agent.Leave(ctx)
+}
 
 func (c *runCluster) Linger(ctx context.Context) {
 	if c.server != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
+	"github.com/rankcoord/rankcoord/probe/device"
 )
 
 // describeNode completes the agent's settings and counts this node's workers.
@@ -48,5 +49,11 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 		c.logger.Warn("no accelerator was found, so the workers run on the CPU; `coordctl probe` says why, and --device cpu silences this")
 	}
 	c.procs = fit.Procs
+	// A standing coordinator keeps its jobs apart by itself, and a job of several nodes does best on the same devices of each.
+	if _, most := launch.Job.Size(); most == 1 && launch.Way != cmdline.Standing && chosen.Kind != device.CPU {
+		if shared := c.devices.Reserve(cmp.Or(fit.Procs*launch.Job.DevicesPerProc, len(report.Devices))); shared > 0 {
+			c.logger.Warn("too few devices are left, so this job shares some with another `coordctl run`; choose others with --device", "shared", shared)
+		}
+	}
 	return nil
 }

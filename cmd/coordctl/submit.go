@@ -28,7 +28,7 @@ Submitting the same job again changes nothing. A job stays submitted when
 --wait times out or is interrupted.`,
 		Example: "  coordctl submit job.yaml --wait --timeout 10m",
 		Args:    takes(cobra.ExactArgs(1)),
-		RunE: g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {
+		RunE: g.changing(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			spec, err := readJob(args[0])
 			if err != nil {
 				return err

@@ -58,6 +58,7 @@ func (s *supervision) with(w *cmdline.Workers, job string, run func() error) err
 	if !s.Once {
 		s.Store = launcher.NewStore(w.Path, w.Args, s.Logger)
 	}
+	w.Logs.Recent = s.ShowWorkers()
 	var release func()
 	s.Signals, release = cmdline.Notify(w.StopSignals...)
 	defer release()

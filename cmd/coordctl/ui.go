@@ -26,16 +26,16 @@ func newUICommand(g *globals) *cobra.Command {
 	var listen string
 	var noBrowser bool
 	cmd := &cobra.Command{
-		Use:   "ui",
+		Use:   "ui [JOB]",
 		Short: "Open the dashboard in a browser",
 		Long: `Serve the dashboard on loopback until interrupted, and open it in a browser.
 
 This is a proxy that only reads. It holds the token, so the browser needs none,
 and every user of this machine can read through it while it runs.`,
-		Args:              takes(cobra.NoArgs),
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args:              takes(cobra.MaximumNArgs(1)),
+		ValidArgsFunction: g.completeJob,
 		Annotations:       map[string]string{typedOnly: ""}, // COORD_LISTEN is meant for a daemon
-		RunE: g.online(func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		RunE: g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {
 			listener, err := listenOnLoopback(listen)
 			if err != nil {
 				return err
@@ -50,6 +50,9 @@ and every user of this machine can read through it while it runs.`,
 				return err
 			}
 			page := "http://" + listener.Addr().String() + "/"
+			if len(args) > 0 {
+				page += "#job=" + url.QueryEscape(args[0])
+			}
 			if err := g.print(cmd, map[string]string{"url": page}, func(w io.Writer) { fmt.Fprintln(w, page) }); err != nil {
 				return err
 			}
@@ -85,7 +88,10 @@ func listenOnLoopback(addr string) (net.Listener, error) {
 
 // upstream reaches servers as a client would, but takes the reader's token from a secret.
 func (g *globals) upstream(servers []url.URL) (upstream readproxy.Upstream, err error) {
-	upstream.Servers = servers
+	if upstream.Servers = servers; g.found != nil {
+		upstream.Token, upstream.TLS = g.found.Token, g.found.TLS()
+		return upstream, nil
+	}
 	secret, err := g.parseSecret()
 	if err != nil {
 		return upstream, err

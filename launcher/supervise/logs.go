@@ -57,6 +57,8 @@ type Logs struct {
 	Shown []int
 	// Duplicate lists texts. A line of Tee that holds one is copied to a shared file.
 	Duplicate map[Streams][]string
+	// Recent, if set, keeps the end of each worker's output, wherever that goes.
+	Recent *Recent
 
 	folder string
 }
@@ -118,7 +120,7 @@ func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (
 		}
 	}
 	if redirected && !teed || len(logs.Shown) > 0 && !slices.Contains(logs.Shown, a.LocalRank) {
-		return newPipe(sinks, nil)
+		return newPipe(logs.Recent.tap(a, sinks), nil)
 	}
 	w := screen.Writer()
 	w.Eager = s.Interactive && (a.LocalWorldSize == 1 || len(logs.Shown) == 1)
@@ -133,7 +135,7 @@ func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (
 		}
 		sinks = append(sinks, chosen)
 	}
-	return newPipe(append(sinks, w), screen)
+	return newPipe(logs.Recent.tap(a, append(sinks, w)), screen)
 }
 
 // verbatim is a sink that adds no newline at the end.

@@ -19,16 +19,20 @@ func RanksByNode(w io.Writer, plan api.Plan, m *groups.Map) {
 	seatTable(plan, m).write(w)
 }
 
-// Ranks writes a plan with a row for each rank, and a column for each axis.
-func Ranks(w io.Writer, plan api.Plan, m *groups.Map) {
+// Ranks writes a plan with a row for each rank, and a column for each axis. pids is by rank, with 0 where none is known.
+func Ranks(w io.Writer, plan api.Plan, m *groups.Map, pids ...int) {
 	planHeading(w, plan)
 	axes := axesOf(m)
-	t := newTable(withAxes(axes, "RANK", "NODE", "LOCAL RANK", "DEVICES")...)
+	t := newTable(withAxes(axes, "RANK", "NODE", "LOCAL RANK", "PID", "DEVICES")...)
 	for _, node := range plan.Nodes {
 		each := len(node.Devices) / max(node.Ranks, 1)
 		for local := range node.Ranks {
 			rank := node.FirstRank + local
-			row := []any{rank, node.Name, local, seatDevices(node.Devices[local*each : (local+1)*each])}
+			var pid any = ""
+			if rank < len(pids) && pids[rank] != 0 {
+				pid = pids[rank]
+			}
+			row := []any{rank, node.Name, local, pid, seatDevices(node.Devices[local*each : (local+1)*each])}
 			t.add(append(row, coordinates(m, axes, run{rank, rank})...)...)
 		}
 	}
