@@ -72,11 +72,9 @@ func (o *options) with(run func(*cobra.Command, coordinator.Config, []string) er
 		if cfg.Secret, err = o.secret.Load(); err != nil {
 			return cli.Usage(err)
 		}
-		access, err := o.etcd.Load()
-		if err != nil {
+		if cfg.EtcdAccess, err = o.etcd.Load(); err != nil {
 			return cli.Usage(err)
 		}
-		cfg.EtcdAccess = coordinator.EtcdAccess(access)
 		if cfg.Logger, err = o.logging.Logger(cmd.ErrOrStderr()); err != nil {
 			return err
 		}

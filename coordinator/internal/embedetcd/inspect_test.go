@@ -114,11 +114,11 @@ func TestDamageAnywhereIsRefusedOrHarmless(t *testing.T) {
 			}
 			at := pick.IntN(used) / 4096 * 4096
 			garbled := bytes.Clone(good[name])
-			random.Read(garbled[at+pick.IntN(64) : at+4096])
+			_, _ = random.Read(garbled[at+pick.IntN(64) : at+4096])
 			contents[fmt.Sprint("garbage at ", at)] = garbled
 		}
 		for what, content := range contents {
-			t.Run(filepath.Ext(name)+" "+what, func(t *testing.T) { good.with(name, content).try(t) })
+			t.Run(filepath.Ext(name)+" "+what, func(t *testing.T) { _, _ = good.with(name, content).try(t) })
 		}
 	}
 }
