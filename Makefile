@@ -6,13 +6,20 @@ LINT_VERSION := 2.12.2
 GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 TAGS := frameworks,system,bench
 
+FRAMEWORKS := python=3.12 pytorch-cpu lightning transformers accelerate numpy pytest pip setuptools
+# Named for the list, so that an environment with other packages is made again.
+FRAMEWORKS_STAMP := $(TOOLS)/frameworks/.installed-$(firstword $(shell echo $(FRAMEWORKS) | cksum))
+# The oldest glibc that the Linux programs from `make dist` run on.
+ARCH := $(shell uname -m)
+OLD_GLIBC := $(TOOLS)/sysroot-2.28/$(ARCH)-conda-linux-gnu/sysroot
+
 # NVML's header marks old calls as deprecated, and go-nvml wraps them all.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 export COORD_TEST_PYTHON ?= $(TOOLS)/frameworks/bin/python
 export COORD_TEST_JAX_PYTHON ?= $(TOOLS)/jax/bin/python
 WITH_TOOLS := PATH="$$PATH:$(TOOLS)/tools/bin"
 
-.PHONY: build demo test test-frameworks test-system lint cross soak bench dist tools clean
+.PHONY: build demo test test-frameworks test-system lint cross soak bench dist sysroot tools clean
 
 build: ## the three programs, in bin/
 	go build -o bin/ ./cmd/...
@@ -23,7 +30,7 @@ demo: build ## a cluster on this machine, four workers and their groups
 test: ## every test that needs only Go and gcc
 	go test $(TESTFLAGS) -count=1 ./...
 
-test-frameworks: $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## real PyTorch, Lightning and JAX
+test-frameworks: $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## real PyTorch, Lightning, Transformers, Accelerate and JAX
 	cd python && $(COORD_TEST_PYTHON) -m pytest -q -rs
 	go test $(TESTFLAGS) -count=1 -timeout 20m -tags frameworks -run '^TestFrameworks' ./integration/...
 
@@ -54,16 +61,19 @@ soak: ## as root: a long simulation of the planner, then 1,000 faults on the rea
 bench: $(COORD_TEST_PYTHON) ## every speed and memory goal, beside its baseline
 	go test $(TESTFLAGS) -v -count=1 -timeout 0 -tags bench ./integration/bench
 
-dist: $(TOOLS)/tools/bin/etcd ## archives, the Python wheel and checksums, in dist/
-	PYTHON=$(TOOLS)/tools/bin/python scripts/dist.sh
+dist: $(TOOLS)/tools/bin/etcd ## archives, wheels and checksums, in dist/
+	PYTHON=$(TOOLS)/tools/bin/python TOOLS=$(TOOLS) scripts/dist.sh
 
-tools: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## all that the checks install, ahead of time
+sysroot: $(OLD_GLIBC)/lib64/libc.so.6 ## print where the old glibc is
+	@echo $(OLD_GLIBC)
+
+tools: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) $(OLD_GLIBC)/lib64/libc.so.6 ## all that the checks install, ahead of time
 
 clean:
 	rm -rf bin dist .cache
 
 conda = @command -v micromamba >/dev/null || { echo "make needs micromamba to install $(2)" >&2; exit 1; }; \
-	echo "installing $(2) from conda-forge"; micromamba create -q -y -p $(TOOLS)/$(1) -c conda-forge $(2)
+	echo "installing $(2) from conda-forge" >&2; micromamba create -q -y -p $(TOOLS)/$(1) -c conda-forge $(2) >&2
 
 $(GOLANGCI_LINT):
 	$(call conda,golangci-lint-$(LINT_VERSION),golangci-lint=$(LINT_VERSION))
@@ -71,8 +81,14 @@ $(GOLANGCI_LINT):
 $(TOOLS)/tools/bin/etcd:
 	$(call conda,tools,ruff mypy docker-compose etcd pip setuptools)
 
-$(TOOLS)/frameworks/bin/python:
-	$(call conda,frameworks,python=3.12 pytorch-cpu lightning numpy pytest pip setuptools)
+$(TOOLS)/frameworks/bin/python: $(FRAMEWORKS_STAMP) ;
+
+$(FRAMEWORKS_STAMP):
+	$(call conda,frameworks,$(FRAMEWORKS))
+	@touch $@
+
+$(OLD_GLIBC)/lib64/libc.so.6:
+	$(call conda,sysroot-2.28,sysroot_linux-$(ARCH:x86_%=%)=2.28)
 
 $(TOOLS)/jax/bin/python:
 	$(call conda,jax,python=3.12 jax)

@@ -1,6 +1,9 @@
 package api
 
-import "github.com/rankcoord/rankcoord/probe/device"
+import (
+	"github.com/rankcoord/rankcoord/groups"
+	"github.com/rankcoord/rankcoord/probe/device"
+)
 
 // Assignment is one rank's view of a plan.
 type Assignment struct {
@@ -28,6 +31,8 @@ type Assignment struct {
 	InteropThreads int         `json:"interop_threads"`
 	// Coordinates places the rank on every axis of every mesh.
 	Coordinates map[string]int `json:"coordinates"`
+	// Meshes gives the axes' order, slowest first, and their sizes in this generation.
+	Meshes []groups.Mesh `json:"meshes,omitempty"`
 	// Env is always applied, EnvDefaults only where the variable is unset.
 	Env         map[string]string `json:"env,omitempty"`
 	EnvDefaults map[string]string `json:"env_defaults,omitempty"`

@@ -46,6 +46,7 @@ components:
         threads: {type: integer}
         interop_threads: {type: integer}
         coordinates: {type: object, additionalProperties: {type: integer}, description: The rank's place on every axis of every mesh}
+        meshes: {type: array, items: {$ref: '#/components/schemas/Mesh'}, description: "The layout's axes in order, with their sizes in this generation. Not in a list of ranks"}
         env: {type: object, additionalProperties: {type: string}, description: Always applied}
         env_defaults: {type: object, additionalProperties: {type: string}, description: Applied only where the variable is unset}
         warnings: {type: array, items: {type: string}}

@@ -53,12 +53,13 @@ func (p *Part) JSON(localRank int) (line []byte, repeated bool) {
 // Assignment returns what a local rank is told.
 func (p *Part) Assignment(localRank int) api.Assignment {
 	a, mask := p.outline(localRank)
+	a.Meshes = p.Terms.Resolve(p.WorldSize)
 	w := worker{Part: p, a: &a}
 	a.Env, a.EnvDefaults = w.environment(mask)
 	return a
 }
 
-// Summary is Assignment without the environment.
+// Summary is Assignment without the environment and the meshes.
 func (p *Part) Summary(localRank int) api.Assignment {
 	a, _ := p.outline(localRank)
 	a.VisibleDevices = nil

@@ -28,6 +28,8 @@ def torch(monkeypatch: pytest.MonkeyPatch, agent: FakeAgent) -> mock.Mock:
     torch.backends.cuda.matmul.fp32_precision = "none"
     torch.get_float32_matmul_precision.return_value = "highest"
     torch.distributed.is_initialized.return_value = False
+    torch.distributed.get_backend.return_value = "nccl"
+    torch.distributed.get_rank.return_value = 1
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.setitem(sys.modules, "torch.distributed", torch.distributed)
     return torch
@@ -145,3 +147,30 @@ def test_no_tf32_hint_when_there_is_no_choice_left(
         agent.overrides["device"] = {**H100, "tf32": False}
     rankcoord.torch.init(rankcoord.fetch(local_rank=0))
     assert not caplog.messages
+
+
+def test_an_absent_group_says_why(torch: mock.Mock) -> None:
+    groups = rankcoord.torch.init(kinds=["embd"])
+    for kind, why in {"embd": "in no group", "tp": "add it to `kinds`", "x": "dp=-1,x=N"}.items():
+        assert groups.get(kind) is None
+        with pytest.raises(KeyError, match=why):
+            groups[kind]
+
+
+def test_under_torchrun_the_local_rank_picks_the_gpu(agent: FakeAgent, torch: mock.Mock) -> None:
+    del os.environ["COORD_JOB"]
+    os.environ.update(RANK="5", WORLD_SIZE="6", LOCAL_RANK="2")
+    assert list(rankcoord.torch.init()) == ["default_group"]
+    torch.cuda.set_device.assert_called_once_with(("cuda", 2))
+    torch.distributed.init_process_group.assert_called_once_with(
+        "nccl", store=None, rank=5, world_size=6, timeout=None
+    )
+    assert not agent.requests
+
+
+def test_an_existing_group_must_have_the_jobs_ranks(torch: mock.Mock) -> None:
+    torch.distributed.is_initialized.return_value = True
+    torch.distributed.get_rank.return_value = 0
+    torch.distributed.get_world_size.return_value = 1
+    with pytest.raises(rankcoord.Error, match=r"rank 0 of 1 in PyTorch's .* rank 1 of 3 in job"):
+        rankcoord.torch.init()

@@ -27,10 +27,8 @@ for kind, group in groups.items():
     total = torch.tensor(10 ** dist.get_rank())
     dist.all_reduce(total, group=group)
     sums[kind] = total.item()
-try:
-    rankcoord.torch.init()
-except rankcoord.Error as err:
-    print(json.dumps({"sums": sums, "held": list(held.values()), "again": str(err)}))
+again = list(rankcoord.torch.init(kinds=["pp"]))
+print(json.dumps({"sums": sums, "held": list(held.values()), "again": again}))
 dist.barrier()
 dist.destroy_process_group()
 """
@@ -63,4 +61,4 @@ def test_groups_that_leave_ranks_out_spoil_no_later_group(agent: FakeAgent) -> N
         sums = {g["group_name"]: sum(10**member for member in g["global_ranks"]) for g in planned}
         assert result["sums"] == {**sums, "later": 111, "later, local": 111}
         assert result["held"] == planned
-        assert "already initialised" in result["again"]
+        assert result["again"] == ["default_group", "pp"]

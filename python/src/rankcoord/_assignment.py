@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypedDict
 from urllib.parse import quote
 
-from . import _environ
+from . import _environ, _mesh
 from ._agent import DEFAULT_ADDRESS, Agent, NotYetError, retry
 from ._error import Error
 
@@ -75,6 +75,8 @@ class Assignment:
     threads: int
     interop_threads: int
     coordinates: Mapping[str, int] = field(default_factory=dict)
+    meshes: tuple[_mesh.Mesh, ...] = ()
+    """The layout's axes, with their order and sizes."""
     # A job's env may hold credentials, and assignments get logged.
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     env_defaults: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -206,8 +208,9 @@ def _decode(server: Agent, body: Mapping[str, Any]) -> Assignment:
             fields[name] = Device(**_known(Device, body[name]))
         listed = body.get("devices") or [body["device"]]
         fields["devices"] = tuple(Device(**_known(Device, device)) for device in listed)
+        fields["meshes"] = tuple(map(_mesh.decode, fields.get("meshes", ())))
         return Assignment(**fields)
-    except (AttributeError, KeyError, TypeError) as err:
+    except (AttributeError, KeyError, TypeError, ValueError) as err:
         raise Error(
             f"the answer from {server.address} is not an assignment: {err!r}", "unavailable"
         ) from err

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Open MPI comes before Slurm: under mpirun in an allocation, every rank
 # inherits the SLURM_LOCALID of its node's daemon.
-_LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
+LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
 
 # The variables that each vendor's runtime reads. It may apply one on top of another.
 _LAYERS = {
@@ -37,7 +37,7 @@ def whole_number(environ: Mapping[str, str], name: str) -> int | None:
 
 def local_rank(environ: Mapping[str, str]) -> int:
     """Reads the local rank that a launcher gave this process."""
-    for name in _LOCAL_RANKS:
+    for name in LOCAL_RANKS:
         rank = whole_number(environ, name)
         if rank is not None:
             return rank

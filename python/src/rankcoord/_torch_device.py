@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import importlib
+import os
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ._assignment import Device
+from ._environ import whole_number
 from ._error import Error
 
 if TYPE_CHECKING:
@@ -16,10 +18,30 @@ if TYPE_CHECKING:
 _PLUGINS = {"npu": "torch_npu", "mlu": "torch_mlu"}
 
 
-def find(device: Device) -> torch.device:
-    """Returns PyTorch's name for device, and refuses to let another stand in for it."""
+def select(device: Device | None) -> torch.device:
+    """Makes what find gives the current device, and returns it."""
     import torch
 
+    target = find(device)
+    if target.type != "cpu" and not (device and device.kind == "directml"):
+        getattr(torch, target.type).set_device(target)
+    return target
+
+
+def find(device: Device | None) -> torch.device:
+    """Returns PyTorch's name for device, and refuses to let another stand in for it.
+
+    Where none is assigned it follows torchrun's convention: LOCAL_RANK's GPU, else the CPU.
+    """
+    import torch
+
+    if device is None:
+        gpus, local_rank = torch.cuda.device_count(), whole_number(os.environ, "LOCAL_RANK")
+        if not gpus:
+            return torch.device("cpu")
+        # A scheduler may show each process only its own GPU.
+        ordinal = torch.cuda.current_device() if local_rank is None else local_rank % gpus
+        return torch.device("cuda", ordinal)
     if device.kind == "cpu":
         return torch.device("cpu")
     if device.simulated:
