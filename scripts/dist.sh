@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Builds an archive for each platform, the Python wheel, and their SHA256SUMS.
+# Builds an archive and a Python wheel for each platform, and their SHA256SUMS.
 #
 #   DIST_TARGETS  GOOS/GOARCH pairs, or "host". Only the host's build has cgo.
 #   DIST_DIR      where they go: dist
 #   VERSION       what the programs report: git's description of the checkout
-#   PYTHON        a Python with pip and setuptools: python3
+#   PYTHON        Python 3.9 or later: python3
+#   SYSROOT       the glibc that a Linux host's build links against: 2.28, from `make sysroot`
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -21,7 +22,7 @@ fail() {
 }
 
 [[ $version =~ ^[A-Za-z0-9._+-]+$ ]] || fail "the version '$version' cannot be part of a file's name: set VERSION"
-"$python" -c 'import setuptools, pip' 2>/dev/null || fail "$python cannot build the wheel: set PYTHON to a Python with pip and setuptools"
+command -v "$python" >/dev/null || fail "there is no $python to build the wheels: set PYTHON"
 # shellcheck disable=SC2086 # a list
 targets=$(printf '%s\n' ${targets//host/$host} | sort -u)
 for target in $targets; do
@@ -32,13 +33,33 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir "$work/out"
 
-archive() {
-	local os=${1%/*} arch=${1#*/} cgo=0
+# A program needs a glibc as new as the one that it was linked against, so this
+# prints the flags that link against an old one. Only the link changes, and what
+# Go has compiled and cached stays good.
+old_glibc() {
+	local sysroot=${SYSROOT:-$(make --silent --no-print-directory -C "$root" sysroot)}
+	[[ -e $sysroot/lib64/libc.so.6 ]] || fail "'$sysroot' has no lib64/libc.so.6: set SYSROOT, or see why 'make sysroot' fails"
+	# -B and -L come before the compiler's own folders, which --sysroot does not.
+	echo "-extldflags '--sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64 $root/scripts/old-glibc.c -ldl -lpthread -lresolv'"
+}
+
+# go-nvml tells the linker to overlook missing symbols, which would hide a call that the old glibc lacks.
+check_symbols() {
+	local missing
+	missing=$(nm --dynamic --undefined-only --with-symbol-versions "$@" | awk '$1 == "U" && $2 !~ /@|^nvml/ { print $2 }' | sort -u | xargs)
+	[[ -z $missing ]] || fail "the sysroot's glibc lacks $missing: add to scripts/old-glibc.c"
+}
+
+package() {
+	local os=${1%/*} arch=${1#*/} cgo=0 link=
 	local name=rankcoord-$version-$os-$arch
 	[[ $1 != "$host" ]] || cgo=1
+	[[ $cgo$os != 1linux ]] || link=$(old_glibc)
 	echo "building $name"
 	GOOS=$os GOARCH=$arch CGO_ENABLED=$cgo go -C "$root" build \
-		-ldflags="-w -X github.com/rankcoord/rankcoord/internal/install.version=$version" -o "$work/$name/bin/" ./cmd/...
+		-ldflags="-w -X github.com/rankcoord/rankcoord/internal/install.version=$version $link" -o "$work/$name/bin/" ./cmd/...
+	[[ -z $link ]] || check_symbols "$work/$name"/bin/*
+	"$python" "$root/python/backend/rankcoord_build.py" "$work/out" "$work/$name/bin" "$version" "$1"
 	tar -C "$root" --exclude=__pycache__ -cf - README.md configs docs examples | tar -C "$work/$name" -xf -
 	if [[ $os == windows ]]; then
 		"$python" -m zipfile -c "$work/out/$name.zip" "$work/$name"
@@ -47,17 +68,8 @@ archive() {
 	fi
 }
 
-# From a copy, since setuptools writes beside the sources.
-wheel() {
-	echo "building the wheel"
-	mkdir "$work/python"
-	tar -C "$root/python" --exclude=__pycache__ --exclude='*.egg-info' -cf - pyproject.toml README.md src | tar -C "$work/python" -xf -
-	"$python" -m pip wheel --quiet --no-deps --no-index --no-build-isolation --wheel-dir "$work/out" "$work/python"
-}
-
-wheel
 for target in $targets; do
-	archive "$target"
+	package "$target"
 done
 
 sha256=(sha256sum)

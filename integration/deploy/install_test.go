@@ -11,36 +11,61 @@ import (
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
-func TestSystemInstallFromAnArchive(t *testing.T) {
-	python := rig.Python(t)
-	dist, name := t.TempDir(), "rankcoord-v1.2.3-linux-"+runtime.GOARCH
-	rig.Tool(t, dist, "env", "DIST_TARGETS=host", "DIST_DIR="+dist, "VERSION=v1.2.3", "PYTHON="+python, rig.Root("scripts/dist.sh"))
+const pythonWorker = `import rankcoord; me = rankcoord.fetch(); print("rank", me.rank, "of", me.world_size)`
 
-	wheels, _ := filepath.Glob(filepath.Join(dist, "rankcoord-*-py3-none-any.whl"))
+var programs = []string{"coordd", "coord-agent", "coordctl"}
+
+func TestSystemInstallFromMakeDist(t *testing.T) {
+	dist, name := t.TempDir(), "rankcoord-v1.2.3-linux-"+runtime.GOARCH
+	rig.Tool(t, rig.Root(), "make", "dist", "DIST_TARGETS=host", "DIST_DIR="+dist, "VERSION=v1.2.3")
+	wheels, _ := filepath.Glob(filepath.Join(dist, "rankcoord-1.2.3-py3-none-manylinux_2_28_*.whl"))
 	checked := rig.Tool(t, dist, "sha256sum", "--check", "SHA256SUMS")
 	if len(wheels) != 1 || !strings.Contains(checked, name+".tar.gz: OK") || !strings.Contains(checked, ".whl: OK") {
 		t.Fatalf("SHA256SUMS covers\n%swant one archive and one wheel", checked)
 	}
-	rig.Tool(t, dist, "tar", "-xzf", name+".tar.gz")
-	installed := filepath.Join(dist, name)
-	rig.Tool(t, installed, "ls", "README.md", "docs/deploying.md", "configs/systemd/coordd.service")
-	for _, program := range []string{"coordd", "coord-agent", "coordctl"} {
-		if got := rig.Tool(t, installed, "./bin/"+program, "--version"); !strings.Contains(got, "v1.2.3") {
-			t.Errorf("%s reports %q, want v1.2.3", program, got)
-		}
-	}
+	env := pipInstall(t, wheels[0])
+	checkEnvironment(t, env, "v1.2.3")
 
-	site := t.TempDir()
-	rig.Tool(t, dist, python, "-m", "pip", "install", "--no-index", "--target", site, wheels[0])
-	installedJob(t, installed, "env", "PYTHONPATH="+site, python, "-c", `import rankcoord; me = rankcoord.fetch(); print("rank", me.rank, "of", me.world_size)`)
+	rig.Tool(t, dist, "tar", "-xzf", name+".tar.gz")
+	unpacked := filepath.Join(dist, name)
+	rig.Tool(t, unpacked, "ls", "README.md", "docs/deploying.md", "configs/systemd/coordd.service")
+	for _, program := range programs {
+		rig.Tool(t, unpacked, "cmp", filepath.Join("bin", program), filepath.Join(env, "bin", program))
+	}
+	t.Run("on glibc 2.28", func(t *testing.T) { checkOldGlibc(t, filepath.Join(env, "bin")) })
 }
 
-// The clone has what is committed, and nothing else of the checkout.
+// pip's clone has what is committed, and nothing else of the checkout.
 func TestSystemInstallFromAGitURL(t *testing.T) {
-	clone := t.TempDir()
-	rig.Tool(t, clone, "git", "clone", "--quiet", "--depth=1", "file://"+rig.Root(), ".")
-	rig.Tool(t, clone, "make", "build")
-	installedJob(t, clone, "sh", "-c", `echo "rank $RANK of $WORLD_SIZE"`)
+	commit := strings.TrimSpace(rig.Tool(t, rig.Root(), "git", "rev-parse", "HEAD"))
+	version := strings.TrimSpace(rig.Tool(t, rig.Root(), "git", "describe", "--tags", "--always", "--abbrev=7"))
+	checkEnvironment(t, pipInstall(t, "git+file://"+rig.Root()+"@"+commit), version)
+}
+
+func TestSystemInstallThePackageAlone(t *testing.T) {
+	// From a copy, since setuptools writes beside the sources.
+	dir, python := t.TempDir(), rig.Python(t)
+	rig.Tool(t, dir, "cp", "-r", rig.Root("python"), ".")
+	rig.Tool(t, dir, python, "-m", "pip", "install", "--no-index", "--no-build-isolation", "--target", "site", "./python")
+	rig.Tool(t, filepath.Join(dir, "site"), python, "-c", "import rankcoord; rankcoord.torch.device_mesh")
+}
+
+// pipInstall returns a new virtual environment that has one thing installed, with no package index.
+func pipInstall(t *testing.T, what string) (env string) {
+	env = t.TempDir()
+	rig.Tool(t, env, rig.Python(t), "-m", "venv", "--without-pip", ".")
+	rig.Tool(t, env, rig.Python(t), "-m", "pip", "--python", env, "install", "--no-index", "--no-cache-dir", what)
+	return env
+}
+
+func checkEnvironment(t *testing.T, env, version string) {
+	t.Helper()
+	for _, program := range programs {
+		if got := rig.Tool(t, env, "./bin/"+program, "--version"); !strings.Contains(got, version) {
+			t.Errorf("%s reports %q, want %s", program, got, version)
+		}
+	}
+	installedJob(t, env, "./bin/python", "-c", pythonWorker)
 }
 
 // No test builds the image, so this is what shows that its build would find every package.
