@@ -6,6 +6,7 @@ It knows nothing of rankcoord:
 """
 
 import argparse
+import math
 import os
 from pathlib import Path
 
@@ -48,7 +49,8 @@ def main() -> None:
         strategy="ddp",
         devices=int(os.environ.get("LOCAL_WORLD_SIZE", "1")),
         num_nodes=int(os.environ.get("GROUP_WORLD_SIZE", "1")),
-        max_steps=args.steps,
+        # With max_steps, Lightning cuts the first epoch after a restart short.
+        max_epochs=math.ceil(args.steps / args.save_every),
         callbacks=ModelCheckpoint(args.checkpoint_dir, save_last=True),
         logger=False,
         enable_progress_bar=False,
@@ -56,12 +58,7 @@ def main() -> None:
     )
     batch = 32
     data = torch.randn(args.save_every * batch * trainer.world_size, 8)
-    # Lightning's own sampler shuffles the first epoch after a restart differently.
-    sampler = torch.utils.data.DistributedSampler(
-        data, trainer.world_size, trainer.global_rank, shuffle=False
-    )
-    loader = torch.utils.data.DataLoader(data, batch, sampler=sampler)
-    trainer.fit(Regression(), loader, ckpt_path="last")
+    trainer.fit(Regression(), torch.utils.data.DataLoader(data, batch), ckpt_path="last")
 
 
 if __name__ == "__main__":

@@ -40,7 +40,10 @@ old_glibc() {
 	local sysroot=${SYSROOT:-$(make --silent --no-print-directory -C "$root" sysroot)}
 	[[ -e $sysroot/lib64/libc.so.6 ]] || fail "'$sysroot' has no lib64/libc.so.6: set SYSROOT, or see why 'make sysroot' fails"
 	# -B and -L come before the compiler's own folders, which --sysroot does not.
-	echo "-extldflags '--sysroot=$sysroot -B$sysroot/usr/lib64 -L$sysroot/usr/lib64 -L$sysroot/lib64 $root/scripts/old-glibc.c -ldl -lpthread -lresolv'"
+	local flags=("--sysroot=$sysroot" "-B$sysroot/usr/lib64" "-L$sysroot/usr/lib64" "-L$sysroot/lib64"
+		"$root/scripts/old-glibc.c" -ldl -lpthread -lresolv)
+	# Go would link coordd by itself, against this machine's glibc.
+	echo "-linkmode=external -extldflags '$(printf '"%s" ' "${flags[@]}")'"
 }
 
 # go-nvml tells the linker to overlook missing symbols, which would hide a call that the old glibc lacks.

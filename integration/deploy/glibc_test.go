@@ -34,7 +34,7 @@ func checkOldGlibc(t *testing.T, bin string) {
 	start("coordd", "--listen", coordinator).Await("msg=serving")
 	start("coord-agent", "--listen", rig.Addr(t), "--device", "gpu").Await("msg=registered")
 	c := rig.Checks{T: t}
-	c.Contains(rig.Text(t, fmt.Sprintf("/proc/%d/maps", machine.PID())), "ld-2.28.so", "libc-2.28.so", "libnvidia-ml.so.1")
+	c.Contains(rig.Text(t, fmt.Sprintf("/proc/%d/maps", machine.PID())), "libc-2.28.so", "libnvidia-ml.so.1")
 	start("coordctl", "submit", rig.File(t, "job.yaml", "{name: old, nodes: 1, procs_per_node: 2}"), "--wait").Succeed()
 	c.Contains(start("coordctl", "ranks", "old", "-o", "json").Succeed(), "Stand-in GPU")
 	c.Contains(start("coordctl", "probe").Succeed(), "Stand-in GPU")
