@@ -9,6 +9,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/ports"
 )
@@ -23,10 +24,14 @@ type Binding struct {
 	Procs int
 	// NodeRank, if set, is the only place that the node may have in the job.
 	NodeRank *int
+	Settings NodeSettings
 	// Command is what the launcher runs, and Anonymous whether nothing else ties it to its job.
 	Command   api.Command
 	Anonymous bool
 }
+
+// NodeSettings are those in which the launchers of one job may differ.
+type NodeSettings = model.NodeSettings
 
 // Launcher is the agent of a launcher, whose workers live no longer than it does.
 type Launcher struct {
@@ -52,6 +57,7 @@ func Join(cfg Config, b Binding, failed func(error)) (*Launcher, error) {
 	}
 	launcher := &model.Launcher{
 		Job: b.Job.Name, UID: b.Job.UID, Process: etcdstore.NewID(), Procs: b.Procs, NodeRank: b.NodeRank, Command: b.Command, Anonymous: b.Anonymous,
+		NodeSettings: b.Settings,
 	}
 	l := &Launcher{supervisor: api.Supervisor{ID: launcher.Process, Job: b.Job}, stopped: make(chan struct{})}
 	l.running, l.stop = context.WithCancel(context.Background())
@@ -59,7 +65,7 @@ func Join(cfg Config, b Binding, failed func(error)) (*Launcher, error) {
 		l.stop()
 		return nil, err
 	}
-	l.agent.offer.FilesDir = filepath.Join(os.TempDir(), "rankcoord-"+launcher.Process)
+	l.agent.offer.FilesDir = filepath.Join(install.TempDir(), "rankcoord-"+launcher.Process)
 	go func() {
 		defer close(l.stopped)
 		defer l.stop()

@@ -39,6 +39,9 @@ func (s *Server) joinJob(w http.ResponseWriter, r *http.Request) error {
 		if !existing.Launched {
 			return false, api.Errorf(api.CodeConflict, "the name %s belongs to a submitted job: choose another --rdzv-id", ref.Name)
 		}
+		// torchrun's launchers need not agree on these, so the first one's hold.
+		spec := spec
+		spec.MaxRestarts, spec.LastCall = existing.Spec.MaxRestarts, existing.Spec.LastCall
 		if differences := jobfile.Diff(existing.Spec, spec); len(differences) > 0 {
 			return false, api.Errorf(api.CodeConflict, "the other launchers of job %s disagree with this one: their %s", ref.Name, strings.Join(differences, "; "))
 		}

@@ -50,6 +50,7 @@ The exit status is 0 if the job succeeds, and otherwise that of the worker to bl
 	// This hides the root's flag, whose default would make every job a standing one.
 	cmd.Flags().StringVar(&o.coordinator, "coordinator", "", "the `ADDRS` of a standing coordd, in place of one that a launcher hosts")
 	o.node.Add(cmd.Flags())
+	cmd.Flags().Lookup("device").Usage += "; none probes nothing and leaves every mask alone"
 	o.logging.AddFlags(cmd.Flags())
 	o.launch.Add(cmd.Flags())
 	return cmd
@@ -82,6 +83,12 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 		if err := c.describeNode(cmd.Context()); err != nil {
 			return err
 		}
+		if c.launch.Lone() {
+			// Its agent and coordinator can lose only each other, as after Ctrl-Z, and that mends itself.
+			c.node.Logger = o.innerLogger(s, slog.LevelError)
+		}
+		environ := s.starter.Environ
+		s.starter.Environ = func(a api.Assignment) []string { return environ(c.launch.Narrow(a, os.LookupEnv)) }
 		s.starter.RunID, s.Timeout, s.Connect = c.launch.RunID, c.launch.JoinTimeout, c.connect
 		return explainRun(s.with(&c.launch.Workers, c.launch.Job.Name, func() error { return c.run(cmd.Context(), s.Config) }))
 	})
@@ -93,19 +100,23 @@ func (o *runOptions) resolve(args []string, s *supervision) (c *runCluster, err 
 		return nil, err
 	}
 	// The routine messages of the agent and the coordinator would crowd the workers'
-	// output, and repeat the launcher's own, so only debugging shows them.
-	inner, ctx := o.logging, context.Background()
-	if s.Logger.Enabled(ctx, slog.LevelInfo) && !s.Logger.Enabled(ctx, slog.LevelDebug) {
-		inner.Level = "warn"
-	}
-	if c.node.Logger, err = inner.Logger(s.starter.Stderr.Writer()); err != nil {
-		return nil, err
-	}
+	// output, and repeat the launcher's own.
+	c.node.Logger = o.innerLogger(s, slog.LevelWarn)
 	if c.ports, err = ports.ParseRange(c.node.PortRange); err != nil {
 		return nil, cli.Usage(err)
 	}
 	c.launch, err = o.launch.Resolve(cmdline.Input{Args: args, Coordinator: o.coordinator, Typed: o.typed, Ports: c.ports, Getenv: os.Getenv})
 	return c, cli.Usage(err)
+}
+
+// innerLogger is the launcher's logger without what is below least, unless the user is debugging.
+func (o *runOptions) innerLogger(s *supervision, least slog.Level) *slog.Logger {
+	inner, ctx := o.logging, context.Background()
+	if s.Logger.Enabled(ctx, least) && !s.Logger.Enabled(ctx, slog.LevelDebug) {
+		inner.Level = least.String()
+	}
+	logger, _ := inner.Logger(s.starter.Stderr.Writer()) // s.Logger was made from the same flags
+	return logger
 }
 
 func explainRun(err error) error {

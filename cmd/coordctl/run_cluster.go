@@ -78,7 +78,9 @@ func (c *runCluster) openEndpoint(ctx context.Context) error {
 	}
 	if hosting.Public && c.node.Secret == "" {
 		var created bool
-		if c.node.Secret, created, err = trust.Create(""); err != nil {
+		if c.node.Secret, created, err = trust.Create(""); err != nil && c.launch.Lone() {
+			c.node.Secret = trust.Generate() // only a spare could miss it
+		} else if err != nil {
 			return fmt.Errorf("%w; or set the same COORD_SECRET for every launcher", err)
 		}
 		if file, _ := trust.DefaultFile(); created {
@@ -134,8 +136,11 @@ func (c *runCluster) Register(job api.Job, storeID string) (_ <-chan error, err 
 			c.failed <- fmt.Errorf("the coordinator that this launcher hosts has failed: %w", <-c.server.Err())
 		}()
 	}
+	if warning := c.launch.Disagreement(job.Spec); warning != "" {
+		c.logger.Warn(warning)
+	}
 	c.agent, err = agent.Join(c.node, agent.Binding{
-		Job: refOf(job), StoreID: storeID, Devices: c.devices, Procs: c.procs,
+		Job: refOf(job), StoreID: storeID, Devices: c.devices, Procs: c.procs, Settings: c.launch.Settings,
 		NodeRank: c.launch.NodeRank, Command: c.launch.Command, Anonymous: c.launch.Anonymous,
 	}, func(err error) { c.failed <- err })
 	if err == nil {

@@ -40,7 +40,7 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 	report := c.devices.First
 	fit, err := launch.Fit(report, c.devices.Options)
 	if failure := report.Failure(); fit.NoAccelerator && failure != "" {
-		return fmt.Errorf("cannot tell which accelerators this machine has: %s; mend that, or run on the CPU with --device cpu", failure)
+		return fmt.Errorf("cannot tell which accelerators this machine has: %s; mend that, leave devices to the script with --device none, or run on the CPU with --device cpu", failure)
 	}
 	if err != nil {
 		return err
@@ -48,11 +48,14 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 	if fit.NoAccelerator {
 		c.logger.Warn("no accelerator was found, so the workers run on the CPU; `coordctl probe` says why, and --device cpu silences this")
 	}
-	c.procs = fit.Procs
+	if fit.Shared > 0 {
+		c.logger.Warn("there are more workers than devices, so they share them; a script must then not choose its device by LOCAL_RANK alone", "workers", fit.Procs, "devices", fit.Shared)
+	}
+	c.procs, launch.Settings.SharedDevices = fit.Procs, fit.Shared
 	// A standing coordinator keeps its jobs apart by itself, and a job of several nodes does best on the same devices of each.
 	if _, most := launch.Job.Size(); most == 1 && launch.Way != cmdline.Standing && chosen.Kind != device.CPU {
-		if shared := c.devices.Reserve(cmp.Or(fit.Procs*launch.Job.DevicesPerProc, len(report.Devices))); shared > 0 {
-			c.logger.Warn("too few devices are left, so this job shares some with another `coordctl run`; choose others with --device", "shared", shared)
+		if shared := c.devices.Reserve(cmp.Or(fit.Shared, fit.Procs*launch.Job.DevicesPerProc, len(report.Devices))); shared > 0 {
+			c.logger.Warn("too few devices are left, so this job shares some with another `coordctl run`", "shared", shared)
 		}
 	}
 	return nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
@@ -31,8 +30,7 @@ func supervised(cmd *cobra.Command, logging cli.Logging, run func(*supervision) 
 	stdout, stderr := console.NewPair(cmd.OutOrStdout(), cmd.ErrOrStderr())
 	s := &supervision{starter: supervise.Supervisor{
 		Stdout: stdout, Stderr: stderr,
-		Environ:     func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
-		Interactive: term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())),
+		Environ: func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
 	}}
 	s.Answerers = map[string]launcher.Answerer{}
 	s.Start = func(assignments []api.Assignment) (launcher.Workers, error) { return s.starter.Start(assignments) }
@@ -54,6 +52,9 @@ func supervised(cmd *cobra.Command, logging cli.Logging, run func(*supervision) 
 // with catches the signals for some workers and makes their log folder, for as long as run takes.
 func (s *supervision) with(w *cmdline.Workers, job string, run func() error) error {
 	s.starter.Path, s.starter.Args, s.starter.Logs, s.starter.Binding = w.Path, w.Args, &w.Logs, w.Binding
+	if !s.starter.Direct {
+		s.starter.ArgsOf = w.ArgsOf
+	}
 	s.StopSignals, s.Grace = w.StopSignals, w.Grace
 	if !s.Once {
 		s.Store = launcher.NewStore(w.Path, w.Args, s.Logger)
@@ -71,7 +72,7 @@ func (s *supervision) with(w *cmdline.Workers, job string, run func() error) err
 	if folder != "" {
 		s.Logger.Info("writing the workers' logs", "folder", folder)
 	}
-	return run()
+	return w.Explain(run())
 }
 
 // under supervises workers whose assignments come from a daemon agent.

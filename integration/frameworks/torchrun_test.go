@@ -133,7 +133,7 @@ func TestFrameworksRunDiffersFromTorchrunAsDocumented(t *testing.T) {
 	}
 
 	variables := regexp.MustCompile("`([A-Z][A-Z_]+)`")
-	promise, table, _ := strings.Cut(torchrunGuide(t, "The workers' environment"), "\n|")
+	promise, table, _ := strings.Cut(torchrunGuide(t, "What differs"), "\n|")
 	for _, match := range variables.FindAllStringSubmatch(promise, -1) {
 		if name := match[1]; !same[name] || differing[name] {
 			t.Errorf("the page says that %s is the same", name)
@@ -151,7 +151,6 @@ func TestFrameworksRunDiffersFromTorchrunAsDocumented(t *testing.T) {
 }
 
 func TestFrameworksRunTakesEveryFlagOfTorchrun(t *testing.T) {
-	const refused = "refused"
 	endpoint, logs := rig.Addr(t), t.TempDir()
 	script := rig.File(t, "show.py", "import os\nfor item in os.environ.items(): print('%s=%s' % item)\n")
 	// Each flag has a value, if it takes one, and what the output must then show.
@@ -168,7 +167,7 @@ func TestFrameworksRunTakesEveryFlagOfTorchrun(t *testing.T) {
 		"--max-restarts":             {"5", "TORCHELASTIC_MAX_RESTARTS=5"},
 		"--monitor-interval":         {"0.5", "RANK=0"},
 		"--start-method":             {"fork", "RANK=0"},
-		"--event-log-handler":        {"console", refused},
+		"--event-log-handler":        {"console", "is ignored"},
 		"--role":                     {"trainer", "ROLE_NAME=trainer"},
 		"--module":                   {"", "RANK=0"},
 		"--no-python":                {"", "RANK=0"},
@@ -183,11 +182,11 @@ func TestFrameworksRunTakesEveryFlagOfTorchrun(t *testing.T) {
 		"--master-addr":              {"localhost", "MASTER_ADDR=127.0.0.1"},
 		"--master-port":              {strconv.Itoa(rig.Ports(t)), "RANK=0"},
 		"--local-addr":               {"127.0.0.2", "MASTER_ADDR=127.0.0.2"},
-		"--logs-specs":               {"custom", refused},
+		"--logs-specs":               {"custom", "is ignored"},
 		"--numa-binding":             {"node", "RANK=0"},
 		"--signals-to-handle":        {"SIGTERM,SIGUSR1", "RANK=0"},
 		"--shutdown-timeout":         {"5", "RANK=0"},
-		"--virtual-local-rank":       {"", refused},
+		"--virtual-local-rank":       {"", "COORD_LOCAL_RANK=0"},
 	}
 	commands := map[string]string{"--module": "show", "--no-python": "env"}
 
@@ -212,9 +211,7 @@ func TestFrameworksRunTakesEveryFlagOfTorchrun(t *testing.T) {
 		}
 		for _, spelling := range spellings {
 			launcher := j.Start(strings.Fields(spelling + " " + trial.value)...)
-			if trial.want == refused {
-				rig.ExpectEnd(t, launcher, 2, name, "not supported")
-			} else if output := launcher.Succeed() + launcher.Stderr(); !strings.Contains(output, trial.want) {
+			if output := launcher.Succeed() + launcher.Stderr(); !strings.Contains(output, trial.want) {
 				t.Errorf("%s %s: the output lacks %q", spelling, trial.value, trial.want)
 			}
 		}

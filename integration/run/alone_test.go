@@ -80,7 +80,7 @@ func TestRunAloneRefusesAtOnce(t *testing.T) {
 		texts  []string
 	}{
 		{[]string{"--simulate", occupied, "--nproc-per-node", "gpu"}, 1, []string{"gpu:1 (busy", "gpu:3 (busy", "--allow-busy"}},
-		{[]string{"--simulate", "gpu=2", "--nproc-per-node", "3"}, 1, []string{"lower --nproc-per-node"}},
+		{[]string{"--simulate", "gpu=2", "--nproc-per-node", "2", "--devices-per-proc", "2"}, 1, []string{"lower --nproc-per-node"}},
 		{[]string{"--nproc-per-node", "3", "--parallel", "tp=2"}, 2, []string{"world size 3", "tp 2"}},
 		{[]string{"--standalone", "--nnodes", "2"}, 2, []string{"--standalone", "--rdzv-endpoint"}},
 		{[]string{"-o", "json"}, 2, []string{"--output", "--log-format"}},

@@ -125,7 +125,7 @@ func TestRunNamesADisagreement(t *testing.T) {
 	j := rig.NewHostedJob(t, "2")
 	host := j.Host("a")
 	rig.ExpectEnd(t, j.Launch("b", "--nnodes", "3"), 2, "nodes is 2, not 3")
-	rig.ExpectEnd(t, j.Launch("b", "--max-restarts", "5"), 2, "max_restarts is 0, not 5")
+	rig.ExpectEnd(t, j.Launch("b", "--framework", "jax"), 2, `framework is "torch", not "jax"`)
 	guest := j.Launch("b", "--nproc-per-node", "2")
 	j.Expect(1, "LOCAL_WORLD_SIZE", "1", "2", "2")
 	j.Succeed(host, guest)

@@ -14,6 +14,7 @@ type Launcher struct {
 	Process  string `json:"process"`
 	Procs    int    `json:"procs,omitempty"`
 	NodeRank *int   `json:"node_rank,omitempty"`
+	NodeSettings
 	// Machine is the node's name as it was given, if it had to register with a suffix.
 	Machine string `json:"machine,omitempty"`
 
@@ -21,6 +22,26 @@ type Launcher struct {
 	// Anonymous marks a launcher that was given neither a name for its job nor a
 	// node rank. Only its command can show that it belongs with the others.
 	Anonymous bool `json:"anonymous,omitempty"`
+}
+
+// NodeSettings are the settings in which the launchers of one job may differ, as torchrun's do.
+type NodeSettings struct {
+	// Role, if set, takes the place of the job's.
+	Role string `json:"role,omitempty"`
+	// PreferredRank is a node rank that counts only if the job's launchers all prefer different ones.
+	PreferredRank *int `json:"preferred_rank,omitempty"`
+	// SharedDevices, if not 0, is how many devices the workers share, for want of one each.
+	SharedDevices int `json:"shared_devices,omitempty"`
+	// VirtualLocalRank shows each worker its own devices alone, and gives it the LOCAL_RANK 0.
+	VirtualLocalRank bool `json:"virtual_local_rank,omitempty"`
+}
+
+// Settings returns a launcher's own, and the zero value for a daemon's nil Launcher.
+func (l *Launcher) Settings() NodeSettings {
+	if l == nil {
+		return NodeSettings{}
+	}
+	return l.NodeSettings
 }
 
 // Fits reports whether a launcher that has no ranks in a job may be given some.

@@ -26,7 +26,10 @@ type Seat struct {
 	Offer string `json:"offer"`
 	First int    `json:"first"`
 	Ranks int    `json:"ranks"`
-	// Devices are positions in the offer's list, in local-rank order.
+	// RoleFirst and RoleRanks count only the ranks that have this node's role. They are 0 where all have one role.
+	RoleFirst int `json:"role_first,omitempty"`
+	RoleRanks int `json:"role_ranks,omitempty"`
+	// Devices are positions in the offer's list, in local-rank order. If there are fewer than Ranks, the ranks take them in turn.
 	Devices []int `json:"devices,omitempty"`
 	// Visible are the further devices that a launcher's workers see, after their own. The job does not hold them.
 	Visible []int `json:"visible,omitempty"`

@@ -5,6 +5,7 @@ package workerenv
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -80,6 +81,9 @@ func (p *Part) outline(localRank int) (a api.Assignment, mask map[string]string)
 		MasterAddr: p.MasterAddr, MasterPort: p.MasterPort,
 		Coordinates: p.Groups.Coordinates(rank),
 	}
+	if rank := p.Offer.Launcher.Settings().PreferredRank; rank != nil && *rank != p.NodeRank {
+		a.Warnings = []string{fmt.Sprintf("this node has the node rank %d, not the %d of --node-rank: with c10d that counts only if each node has its own", p.NodeRank, *rank)}
+	}
 	a.Threads, a.InteropThreads = device.Threads(p.Offer.Cores, p.Seat.Ranks)
 
 	own := []api.Device{{Info: device.Info{Kind: device.CPU, Name: "cpu"}}}
@@ -93,14 +97,22 @@ func (p *Part) outline(localRank int) (a api.Assignment, mask map[string]string)
 	return a, mask
 }
 
+// DevicesOf says which of a node's devices a local rank has. Ranks that outnumber the devices take them in turn.
+func DevicesOf(localRank, ranks, devices int) (first, count int) {
+	if devices == 0 {
+		return 0, 0
+	}
+	count = max(devices/ranks, 1)
+	return localRank * count % devices, count
+}
+
 // devices returns a local rank's devices, those that it can see, and the mask
 // that makes it so. It sees all of the job's devices on the node, because one
 // device for each process breaks some NCCL set-ups.
 func (p *Part) devices(localRank int) (own []api.Device, visible []api.DeviceRef, mask map[string]string) {
 	masked := p.Seat.DevicesIn(p.Offer)
-	each := len(masked) / p.Seat.Ranks
-	first := localRank * each
-	if masked[first].Alone() {
+	first, each := DevicesOf(localRank, p.Seat.Ranks, len(masked))
+	if masked[first].Alone() || p.Offer.Launcher.Settings().VirtualLocalRank {
 		masked, first = masked[first:first+each], 0
 	} else {
 		masked = p.withVisible(masked)

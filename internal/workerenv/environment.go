@@ -40,6 +40,9 @@ func (w worker) environment(mask variables) (env, defaults variables) {
 		"COORD_AGENT":      w.Offer.AgentURL,
 	}
 	maps.Copy(env, mask)
+	if w.Offer.Launcher.Settings().VirtualLocalRank {
+		env["LOCAL_RANK"], env["COORD_LOCAL_RANK"] = "0", itoa(a.LocalRank)
+	}
 	defaults = variables{"OMP_NUM_THREADS": itoa(a.Threads)}
 	if w.Offer.Interface != "" {
 		// Gloo ignores MASTER_ADDR, and left alone may advertise loopback.
@@ -71,12 +74,16 @@ func (w worker) torch(env, defaults variables) {
 	if w.Terms.MaxRestarts != nil {
 		maxRestarts = *w.Terms.MaxRestarts
 	}
+	roleFirst, roleRanks := w.Seat.First, a.WorldSize
+	if w.Seat.RoleRanks > 0 {
+		roleFirst, roleRanks = w.Seat.RoleFirst, w.Seat.RoleRanks
+	}
 	maps.Copy(env, variables{
 		"GROUP_RANK":                 itoa(a.NodeRank),
 		"GROUP_WORLD_SIZE":           itoa(a.Nodes),
-		"ROLE_NAME":                  cmp.Or(w.Terms.Role, model.DefaultRole),
-		"ROLE_RANK":                  itoa(a.Rank),
-		"ROLE_WORLD_SIZE":            itoa(a.WorldSize),
+		"ROLE_NAME":                  cmp.Or(w.Offer.Launcher.Settings().Role, w.Terms.Role, model.DefaultRole),
+		"ROLE_RANK":                  itoa(roleFirst + a.LocalRank),
+		"ROLE_WORLD_SIZE":            itoa(roleRanks),
 		"TORCHELASTIC_RUN_ID":        a.Job,
 		"TORCHELASTIC_RESTART_COUNT": itoa(w.Restarts),
 		"TORCHELASTIC_MAX_RESTARTS":  itoa(maxRestarts),

@@ -3,6 +3,7 @@
 package cmdline
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,9 @@ import (
 
 // inStep is the second task of a Slurm step on three nodes.
 const inStep = "SLURM_JOB_ID=10 SLURM_STEP_ID=2 SLURM_STEP_NODELIST=gpu[01-03] SLURM_STEP_NUM_TASKS=3 SLURM_NODEID=1 "
+
+// inPod is the last of three pods of Volcano's.
+const inPod = "MASTER_ADDR=job-master-0.job MASTER_PORT=23456 WORLD_SIZE=3 RANK=2 "
 
 // resolve reads a line as a shell would: variables first, and then the arguments.
 func resolve(line string) (*Launch, error) {
@@ -46,19 +50,23 @@ func workplace(t *testing.T) {
 	dir := t.TempDir()
 	t.Chdir(dir)
 	t.Setenv("PATH", filepath.Join(dir, "bin"))
-	if err := os.Mkdir("bin", 0o700); err != nil {
+	if err := errors.Join(os.Mkdir("bin", 0o700), os.Mkdir("env", 0o700)); err != nil {
 		t.Fatal(err)
 	}
 	for name, mode := range map[string]os.FileMode{"t.py": 0o700, "bare": 0o600, "run.sh": 0o700, "bin/python3": 0o700, "bin/pypy": 0o700, "bin/env": 0o700} {
-		if err := os.WriteFile(name, nil, mode); err != nil {
+		if err := os.WriteFile(name, []byte("#!/bin/sh\n"), mode); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for name, text := range map[string]string{
 		"job.yaml":     "name: llama\nnodes: 4\nprocs_per_node: 8\nmax_restarts: 3\nparallel: {tp: 2}\n",
 		"unsized.yaml": "name: llama\n",
+		"tool":         "#!/usr/bin/env python3\n",
+		"plain":        "print(1)\n",
+		"binary":       "\x7fELF\x00",
+		"pypy":         "print(1)\n",
 	} {
-		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(name, []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -90,22 +98,35 @@ func TestWaysToACoordinator(t *testing.T) {
 		return way + l.Address + optional("host", l.IsHost) + optional("rank", l.NodeRank)
 	}, map[string]string{
 		"t.py": "standalone",
-		"--standalone --rdzv-endpoint a:1 --rdzv-backend etcd t.py":               "standalone",
-		"--master_port 29501 t.py":                                                "standalone",
-		"--rdzv-backend c10d --rdzv-endpoint localhost:0 t.py":                    "standalone",
-		"--nnodes 2 --rdzv_endpoint a t.py":                                       "hosted a:29400",
-		"--nnodes 2 --rdzv-endpoint [::1]:7 --rdzv-conf is_host=yes t.py":         "hosted [::1]:7 host=true",
-		"--nnodes 2 --rdzv-endpoint a:7 --node-rank 1 t.py":                       "hosted a:7 rank=1",
-		"--nnodes 2 --rdzv-endpoint a:7 --rdzv-backend static --node-rank 1 t.py": "hosted a:7 host=false rank=1",
-		"--nnodes 2 --rdzv-backend c10d t.py":                                     "hosted localhost:29400",
-		"--nnodes 2 --node_rank 0 t.py":                                           "hosted 127.0.0.1:29500 host=true rank=0",
-		"--nnodes 2 --master-addr a --master-port 7 --node-rank 1 t.py":           "hosted a:7 host=false rank=1",
-		"PET_NNODES=2 PET_MASTER_ADDR=a PET_NODE_RANK=1 --node-rank 0 t.py":       "hosted a:29500 host=true rank=0",
-		"PET_STANDALONE=0 PET_RDZV_ENDPOINT=a:7 t.py":                             "hosted a:7",
-		"--coordinator a,b t.py":                                                  "standing a,b",
-		"COORD_COORDINATOR=c PET_RDZV_ENDPOINT=a:7 t.py":                          "standing c",
-		"COORD_COORDINATOR=c --standalone t.py":                                   "standalone",
-		"COORD_COORDINATOR=c --rdzv-endpoint a:7 t.py":                            "hosted a:7",
+		"--standalone --rdzv-endpoint a:1 --rdzv-backend etcd t.py":                   "standalone",
+		"--master_port 29501 t.py":                                                    "standalone",
+		"--rdzv-backend c10d --rdzv-endpoint localhost:0 t.py":                        "standalone",
+		"--nnodes 2 --rdzv_endpoint a t.py":                                           "hosted a:29400",
+		"--nnodes 2 --rdzv-endpoint [::1]:7 --rdzv-conf is_host=yes t.py":             "hosted [::1]:7 host=true",
+		"--nnodes 2 --rdzv-endpoint a:7 --node-rank 1 t.py":                           "hosted a:7 rank=1",
+		"--nnodes 2 --rdzv-endpoint a:7 --rdzv-backend static --node-rank 1 t.py":     "hosted a:7 host=false rank=1",
+		"--nnodes 2 --rdzv-backend c10d t.py":                                         "hosted localhost:29400",
+		"--nnodes 2 --rdzv-backend c10d --rdzv-endpoint a --node-rank 5 t.py":         "hosted a:29400",
+		"--standalone --node-rank 3 t.py":                                             "standalone",
+		"--rdzv-backend c10d --rdzv-endpoint /tmp/x --rdzv-conf store_type=file t.py": "standalone",
+		inPod + "t.py":                                                      "hosted job-master-0.job:23456 host=false rank=2",
+		inPod + "--nnodes 3 --node-rank 0 t.py":                             "hosted job-master-0.job:23456 host=true rank=0",
+		inPod + "--nnodes 1 t.py":                                           "standalone",
+		inPod + "--standalone t.py":                                         "standalone",
+		inPod + "LOCAL_RANK=0 t.py":                                         "standalone",
+		inPod + "SLURM_JOB_ID=1 t.py":                                       "standalone",
+		inPod + "MASTER_ADDR=localhost t.py":                                "standalone",
+		inStep + "SLURM_STEP_NUM_TASKS=24 --standalone t.py":                "standalone",
+		inStep + "SLURM_STEP_NUM_TASKS=24 --nnodes 1 t.py":                  "standalone",
+		inStep + "SLURM_STEP_NUM_TASKS=6 --nnodes 6 --rdzv-endpoint a t.py": "hosted a:29400",
+		"--nnodes 2 --node_rank 0 t.py":                                     "hosted 127.0.0.1:29500 host=true rank=0",
+		"--nnodes 2 --master-addr a --master-port 7 --node-rank 1 t.py":     "hosted a:7 host=false rank=1",
+		"PET_NNODES=2 PET_MASTER_ADDR=a PET_NODE_RANK=1 --node-rank 0 t.py": "hosted a:29500 host=true rank=0",
+		"PET_STANDALONE=0 PET_RDZV_ENDPOINT=a:7 t.py":                       "hosted a:7",
+		"--coordinator a,b t.py":                                            "standing a,b",
+		"COORD_COORDINATOR=c PET_RDZV_ENDPOINT=a:7 t.py":                    "standing c",
+		"COORD_COORDINATOR=c --standalone t.py":                             "standalone",
+		"COORD_COORDINATOR=c --rdzv-endpoint a:7 t.py":                      "hosted a:7",
 		inStep + "t.py": "hosted gpu01:20372 host=false",
 		inStep + "SLURM_NODEID=0 --master-port 7 t.py":               "hosted gpu01:7 host=true",
 		inStep + "--rdzv-endpoint a:7 t.py":                          "hosted a:7",
@@ -156,15 +177,44 @@ func TestAForgottenSrunIsWarnedOf(t *testing.T) {
 	})
 }
 
+func TestWhatTorchrunIgnoresIsWarnedOfIfItLooksLikeAMistake(t *testing.T) {
+	const elastic = "--nnodes 1:2 --rdzv-backend c10d "
+	check(t, func(l *Launch) string {
+		fewest, _ := l.Job.Size()
+		return fmt.Sprint(len(l.Warnings), fewest, l.JoinTimeout)
+	}, map[string]string{
+		elastic + "--node-rank 0 t.py":                       "0 1 10m0s",
+		elastic + "--node-rank 1 t.py":                       "1 1 10m0s",
+		"PET_NODE_RANK=1 " + elastic + "t.py":                "0 1 10m0s",
+		"--nnodes 1:2 --node-rank 1 t.py":                    "1 2 10m0s",
+		"--node-rank 1 t.py":                                 "1 1 10m0s",
+		"--rdzv-conf protocol=https,join_timeout=9 t.py":     "1 1 9s",
+		elastic + "--rdzv-conf timeout=9 t.py":               "1 1 10m0s",
+		elastic + "--rdzv-conf timeout=3600 t.py":            "0 1 1h0m0s",
+		"--logs-specs mine --event-log-handler console t.py": "2 1 10m0s",
+	})
+}
+
 func TestCommand(t *testing.T) {
-	check(t, func(l *Launch) string { return strings.Join(l.Args, " ") }, map[string]string{
-		"t.py --nnodes 9 -m -- x":    "python3 -u t.py --nnodes 9 -m -- x",
-		"PYTHON_EXEC=pypy -m pkg -h": "pypy -u -m pkg -h",
-		"bare":                       "python3 -u bare",
-		"--run-path ./run.sh":        "python3 -u ./run.sh",
-		"--no_python ./t.py":         "./t.py",
-		"./run.sh":                   "./run.sh",
-		"env -i":                     "env -i",
+	check(t, func(l *Launch) string { return strings.Join(l.ArgsOf(1), " ") }, map[string]string{
+		"t.py --nnodes 9 -m -- x":            "python3 -u t.py --nnodes 9 -m -- x",
+		"PYTHON_EXEC=pypy -m pkg -h":         "pypy -u -m pkg -h",
+		"t.py -- --layers=4 --":              "python3 -u t.py --layers=4 --",
+		"-m job -- --layers=4":               "python3 -u -m job --layers=4",
+		"-- t.py -- x":                       "python3 -u t.py -- x",
+		"-- -X dev t.py":                     "python3 -u -X dev t.py",
+		"env -- x":                           "env -- x",
+		"./tool":                             "python3 -u ./tool",
+		"./plain":                            "python3 -u ./plain",
+		"pypy":                               "python3 -u pypy",
+		"./binary":                           "./binary",
+		"t.py $local_rank $$ $${local_rank}": "python3 -u t.py 1 $ ${local_rank}",
+		"env $local_rank $$ ${local_rank}":   "env $local_rank $$ 1",
+		"bare":                               "python3 -u bare",
+		"--run-path ./run.sh":                "python3 -u ./run.sh",
+		"--no_python ./t.py":                 "./t.py",
+		"./run.sh":                           "./run.sh",
+		"env -i":                             "env -i",
 	})
 }
 
@@ -192,40 +242,33 @@ func TestLogsAndSignals(t *testing.T) {
 func TestRefusalsNameTheirCause(t *testing.T) {
 	workplace(t)
 	for line, want := range map[string]string{
-		"":                                         "nothing to run",
-		"missing.py":                               `script "missing.py"`,
-		"missing":                                  `cannot run "missing"`,
-		"PYTHON_EXEC=python9 t.py":                 "PYTHON_EXEC",
-		"-m --no-python x":                         "--no-python",
-		"--rdzv t.py":                              "unknown flag",
-		"--nnodes 3:2 t.py":                        "--nnodes",
-		"--nnodes 99999999 t.py":                   "limit of 65536",
-		"--nproc-per-node 0 t.py":                  "--nproc-per-node",
-		"--nproc-per-node xpu t.py":                "Intel",
-		"PET_MAX_RESTARTS=many t.py":               "PET_MAX_RESTARTS",
-		"--max-restarts -1 t.py":                   "--max-restarts",
-		"--standalone --nnodes 2 t.py":             "--standalone runs on one node",
-		"--standalone --coordinator c t.py":        "give one of them",
-		"--nnodes 2 --rdzv-endpoint a:0 t.py":      "port 0",
-		"--nnodes 2 --rdzv-endpoint a:b t.py":      "--rdzv-endpoint",
-		"--nnodes 2 --master-port 70000 t.py":      "--master-port",
-		"--nnodes 2 --rdzv-backend etcd-v2 t.py":   "--coordinator",
-		"--nnodes 2 --node-rank 2 t.py":            "outside 0 to 1",
-		"--nnodes 1:2 --node-rank 0 t.py":          "a resize renumbers",
-		"--rdzv-conf protocol=https t.py":          `"protocol=https": not supported`,
-		"--rdzv-conf join_timeout=0 t.py":          "join_timeout",
-		"--rdzv-conf is_host t.py":                 "true or false",
-		"--rdzv-conf store_type=file t.py":         "only tcp",
+		"":                                       "nothing to run",
+		"missing.py":                             `script "missing.py"`,
+		"missing":                                `cannot run "missing"`,
+		"PYTHON_EXEC=python9 t.py":               "PYTHON_EXEC",
+		"-m --no-python x":                       "--no-python",
+		"--rdzv t.py":                            "unknown flag",
+		"--nnodes 3:2 t.py":                      "--nnodes",
+		"--nnodes 99999999 t.py":                 "limit of 65536",
+		"--nproc-per-node 0 t.py":                "--nproc-per-node",
+		"--nproc-per-node xpu t.py":              "Intel",
+		"PET_MAX_RESTARTS=many t.py":             "PET_MAX_RESTARTS",
+		"--max-restarts -1 t.py":                 "--max-restarts",
+		"--standalone --nnodes 2 t.py":           "--standalone runs on one node",
+		"--standalone --coordinator c t.py":      "give one of them",
+		"--nnodes 2 --rdzv-endpoint a:0 t.py":    "port 0",
+		"--nnodes 2 --rdzv-endpoint a:b t.py":    "--rdzv-endpoint",
+		"--nnodes 2 --master-port 70000 t.py":    "--master-port",
+		"--nnodes 2 --rdzv-backend etcd-v2 t.py": "--coordinator",
+		"--nnodes 2 --node-rank 2 t.py":          "outside 0 to 1",
+		"--rdzv-conf join_timeout=0 t.py":        "join_timeout",
+		"--rdzv-conf is_host t.py":               "true or false",
+		"--nnodes 2 --rdzv-backend c10d --rdzv-conf store_type=file t.py": "only tcp",
 		"--tee 4 t.py":                             "--tee",
 		"--local-ranks-filter a t.py":              "--local-ranks-filter",
 		"--numa-binding near t.py":                 "--numa-binding",
 		"--signals-to-handle SIGKILL t.py":         "SIGKILL",
 		"--shutdown-timeout -1 t.py":               "--shutdown-timeout",
-		"--monitor-interval 0 t.py":                "--monitor-interval",
-		"--start-method thread t.py":               "--start-method",
-		"--virtual_local_rank t.py":                "--virtual-local-rank is not supported",
-		"--logs-specs mine t.py":                   "--logs-specs",
-		"--event-log-handler console t.py":         "--event-log-handler",
 		"--parallel tp=2 --mesh dp=-1 t.py":        "give one of them",
 		"--keep-within tp t.py":                    "KIND=UNIT",
 		"--framework caffe t.py":                   "framework",

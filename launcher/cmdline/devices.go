@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -16,6 +18,12 @@ import (
 // ChooseDevices settles which devices this node offers, given the value of
 // --device. That flag overrides the job file.
 func (l *Launch) ChooseDevices(flag string) (device.Selector, error) {
+	if strings.EqualFold(strings.TrimSpace(flag), "none") {
+		if l.Procs.Count == 0 && l.Procs.Kind != device.CPU {
+			return device.Selector{}, errors.New("--device none probes nothing, so there are no devices to count; give --nproc-per-node a number")
+		}
+		flag = string(device.CPU) // which claims nothing and sets no mask
+	}
 	chosen, err := device.ParseSelector(flag)
 	if err != nil {
 		return chosen, fmt.Errorf("--device: %w", err)
@@ -37,6 +45,8 @@ func (l *Launch) ChooseDevices(flag string) (device.Selector, error) {
 type Fit struct {
 	// Procs is the number of workers, or 0 for one on each device.
 	Procs int
+	// Shared, if not 0, is how many devices they share, for want of one each.
+	Shared int
 	// NoAccelerator marks workers that run on the CPU for want of anything else.
 	NoAccelerator bool
 }
@@ -60,6 +70,9 @@ func (l *Launch) Fit(report probe.Report, opts probe.Options) (Fit, error) {
 	offered, named := ofPreferredKind(report.Devices), opts.Device.Indices
 	procs := cmp.Or(fit.Procs, max(max(len(offered), len(named))/l.Job.DevicesPerProc, 1))
 	needed := procs * l.Job.DevicesPerProc
+	if l.Job.DevicesPerProc == 1 && len(offered) > 0 && len(named) <= len(offered) && procs > len(offered) {
+		needed, fit.Shared = len(offered), len(offered)
+	}
 	if inFile, _ := device.ParseSelector(l.Job.Device); len(inFile.Indices) > 0 && needed < len(offered) {
 		// A job file's list is taken from its start, while that of --device is all on offer.
 		offered = offered[:needed]
@@ -72,7 +85,7 @@ func (l *Launch) Fit(report probe.Report, opts probe.Options) (Fit, error) {
 	case errors.Is(err, probe.ErrTooFew) && len(named) > len(offered):
 		return fit, fmt.Errorf("%s was asked for, but %w; see `coordctl probe`, or name fewer", opts.Device, err)
 	case errors.Is(err, probe.ErrTooFew):
-		return fit, fmt.Errorf("%w; lower --nproc-per-node, or run on the CPU with --device cpu", err)
+		return fit, fmt.Errorf("%w; lower %s", err, l.sizeFlag(len(offered)))
 	case errors.Is(err, probe.ErrNoneVisible):
 		return fit, fmt.Errorf("%s was asked for, but %w; see `coordctl probe`", opts.Device, err)
 	}
@@ -96,24 +109,38 @@ func ofPreferredKind(devices []device.Device) []device.Device {
 	return slices.DeleteFunc(slices.Clone(devices), func(d device.Device) bool { return d.Kind != devices[0].Kind })
 }
 
+// sizeFlag names the flag that must come down for the workers to fit some devices.
+func (l *Launch) sizeFlag(devices int) string {
+	if devices < l.Job.DevicesPerProc {
+		return "--devices-per-proc"
+	}
+	return "--nproc-per-node"
+}
+
 // explainShortage says what to do when too few of the offered devices are free.
-// Sharing is no remedy if too few of them work at all.
+// It names only remedies that would work: sharing is none if too few work at all.
 func (l *Launch) explainShortage(err error, offered []device.Device, needed int) error {
-	var failed []string
+	var failed, remedies []string
+	free := 0
 	for _, d := range offered {
 		if d.Health == device.Failed {
 			failed = append(failed, fmt.Sprintf("%s:%d has failed (%s)", d.Kind, d.Index, d.Reason))
+		} else if d.Usable {
+			free++
 		}
 	}
-	working := len(offered) - len(failed)
-	if working >= needed {
-		return fmt.Errorf("%w; choose others with --device, or share them with --allow-busy", err)
+	if working := len(offered) - len(failed); working < needed {
+		err = fmt.Errorf("%s, so this node has %d of the %d devices that were asked for", strings.Join(failed, ", "), working, needed)
+	} else if !l.Job.AllowBusy {
+		remedies = append(remedies, "share them with --allow-busy")
 	}
-	remedy := "run on the CPU with --device cpu"
-	if procs := working / l.Job.DevicesPerProc; procs > 0 {
-		remedy = fmt.Sprintf("to run on the rest, give --nproc-per-node %d or name them with --device", procs)
+	if procs := free / l.Job.DevicesPerProc; procs > 0 {
+		remedies = append(remedies, fmt.Sprintf("run on the rest with --nproc-per-node %d", procs))
 	}
-	return fmt.Errorf("%s, so this node has %d of the %d devices that were asked for; %s", strings.Join(failed, ", "), working, needed, remedy)
+	if len(remedies) == 0 {
+		remedies = append(remedies, "see `coordctl probe`")
+	}
+	return fmt.Errorf("%w; %s", err, strings.Join(remedies, ", or "))
 }
 
 // checkLayout refuses a layout that cannot fit, where this node is the whole world.
@@ -125,4 +152,21 @@ func (l *Launch) checkLayout(procs int) error {
 		return api.Errorf(api.CodeInvalid, "%v; change the layout or --nproc-per-node", err)
 	}
 	return nil
+}
+
+// Narrow gives a worker of --virtual-local-rank its own entry of the launcher's
+// CUDA mask, as torchrun does, if its assignment has no device to show it.
+func (l *Launch) Narrow(a api.Assignment, lookupEnv func(string) (string, bool)) api.Assignment {
+	const mask = "CUDA_VISIBLE_DEVICES"
+	if !l.Settings.VirtualLocalRank || a.Device.Kind != device.CPU {
+		return a
+	}
+	own := strconv.Itoa(a.LocalRank)
+	if inherited, set := lookupEnv(mask); set {
+		entries := strings.Split(inherited, ",")
+		own = strings.TrimSpace(entries[a.LocalRank%len(entries)])
+	}
+	a.Env = maps.Clone(a.Env)
+	a.Env[mask] = own
+	return a
 }

@@ -2,12 +2,10 @@
 // knows torchrun's flags and PET_* variables, and what a Slurm step implies.
 //
 // A setting comes from the first of: a flag, a PET_* variable, the job file,
-// the Slurm step, torchrun's default.
+// the Slurm step or the pod, torchrun's default.
 package cmdline
 
 import (
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -26,7 +24,7 @@ type Flags struct {
 	masterAddr, localAddr                string
 	masterPort, nodeRank                 int
 	maxRestarts                          int
-	monitorInterval                      float64
+	monitorInterval                      string
 	role, startMethod                    string
 	eventLogHandler, logsSpecs           string
 	virtualLocalRank                     bool
@@ -64,35 +62,18 @@ func (f *Flags) torchrunFlags() *pflag.FlagSet {
 	set.StringVar(&f.conf, "rdzv-conf", "", "`KEY=VALUE,...` such as join_timeout=900,is_host=1")
 	set.BoolVar(&f.standalone, "standalone", false, "run on this machine alone")
 	set.StringVar(&f.masterAddr, "master-addr", "127.0.0.1", "`HOST` of node rank 0, which hosts the coordinator")
-	set.IntVar(&f.masterPort, "master-port", defaultMasterPort, "the coordinator's `PORT` on node rank 0; workers get another")
-	set.IntVar(&f.nodeRank, "node-rank", 0, "pin this node's `RANK` among the nodes")
+	set.Var(newIntFlag(&f.masterPort, defaultMasterPort), "master-port", "the coordinator's `PORT` on node rank 0; workers get another")
+	set.Var(newIntFlag(&f.nodeRank, 0), "node-rank", "pin this node's `RANK` among the nodes")
 	set.StringVar(&f.localAddr, "local-addr", "", "`HOST` at which other nodes reach this one")
-	set.IntVar(&f.maxRestarts, "max-restarts", 0, "restarts that the whole job may use")
-	set.StringVar(&f.role, "role", model.DefaultRole, "the workers' ROLE_NAME")
+	set.Var(newIntFlag(&f.maxRestarts, 0), "max-restarts", "restarts that the whole job may use")
+	set.StringVar(&f.role, "role", model.DefaultRole, "the ROLE_NAME of this node's workers")
+	set.BoolVar(&f.virtualLocalRank, "virtual-local-rank", false, "show each worker its own device alone, and give it the LOCAL_RANK 0")
 
-	// These change nothing here, or are refused by name.
-	set.Float64Var(&f.monitorInterval, "monitor-interval", 0.1, "")
+	// These change nothing here.
+	set.StringVar(&f.monitorInterval, "monitor-interval", "0.1", "")
 	set.StringVar(&f.startMethod, "start-method", "spawn", "")
 	set.StringVar(&f.eventLogHandler, "event-log-handler", "null", "")
 	set.StringVar(&f.logsSpecs, "logs-specs", "default", "")
-	set.BoolVar(&f.virtualLocalRank, "virtual-local-rank", false, "")
 	set.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Usage == "" })
 	return set
-}
-
-// refuse names a flag of torchrun's that cannot be honoured.
-func (f *Flags) refuse() error {
-	switch {
-	case f.virtualLocalRank:
-		return errors.New("--virtual-local-rank is not supported: LOCAL_RANK is how a worker asks for its own assignment; drop the flag and choose the device by LOCAL_RANK")
-	case f.eventLogHandler != "null":
-		return fmt.Errorf("--event-log-handler %q is not supported: it names Python code inside torchrun; drop the flag", f.eventLogHandler)
-	case f.logsSpecs != "default":
-		return fmt.Errorf("--logs-specs %q is not supported: it names Python code inside torchrun; use --log-dir, --redirects and --tee", f.logsSpecs)
-	case f.startMethod != "spawn" && f.startMethod != "fork" && f.startMethod != "forkserver":
-		return fmt.Errorf("--start-method %q is none of spawn, fork and forkserver", f.startMethod)
-	case !(f.monitorInterval > 0):
-		return fmt.Errorf("--monitor-interval %v must be above 0", f.monitorInterval)
-	}
-	return nil
 }

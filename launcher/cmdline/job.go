@@ -1,18 +1,21 @@
 package cmdline
 
 import (
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
 	"github.com/rankcoord/rankcoord/internal/jobfile"
 )
+
+// maxRole bounds what is stored with a node.
+const maxRole = 1 << 10
 
 // resolveJob fills in the job, but for its name, and this node's number of workers.
 func (f *Flags) resolveJob(l *Launch, getenv func(string) string, step step) (err error) {
@@ -33,7 +36,7 @@ func (f *Flags) resolveJob(l *Launch, getenv func(string) string, step step) (er
 	default:
 		job.Nodes = 1
 		if !f.standalone && f.endpoint == "" && !f.given("master-addr") {
-			l.Warnings = forgottenSrun(getenv)
+			l.Warnings = append(l.Warnings, forgottenSrun(getenv)...)
 		}
 	}
 
@@ -51,8 +54,12 @@ func (f *Flags) resolveJob(l *Launch, getenv func(string) string, step step) (er
 	if f.given("max-restarts") || job.MaxRestarts == nil {
 		job.MaxRestarts = new(f.maxRestarts)
 	}
-	if f.given("role") || job.Role == "" {
-		job.Role = f.role
+	if len(f.role) > maxRole {
+		return fmt.Errorf("--role has %d bytes, and may have %d", len(f.role), maxRole)
+	}
+	l.Settings.Role, l.Settings.VirtualLocalRank = cmp.Or(job.Role, f.role), f.virtualLocalRank
+	if f.given("role") {
+		l.Settings.Role = f.role
 	}
 	if f.devicesPerProc < 1 {
 		return fmt.Errorf("--devices-per-proc %d must be 1 or more", f.devicesPerProc)
@@ -77,8 +84,8 @@ func setSize(job *api.JobSpec, text string) error {
 	if !isRange {
 		high = low
 	}
-	fewest, err1 := strconv.Atoi(low)
-	most, err2 := strconv.Atoi(high)
+	fewest, err1 := parseInt(low)
+	most, err2 := parseInt(high)
 	if err1 != nil || err2 != nil || fewest < 1 || most < fewest {
 		return fmt.Errorf("--nnodes %q is neither N nor MIN:MAX, with 1 <= MIN <= MAX", text)
 	}
@@ -138,9 +145,9 @@ func (f *Flags) nameJob(l *Launch, getenv func(string) string, step step) (err e
 	case l.Way != Hosted && most == 1:
 		// Nobody else needs to guess the name, and two such runs must not be one job.
 		l.RunID = "run-" + strings.ToLower(rand.Text()[:8])
-		l.Anonymous = l.NodeRank == nil
+		l.Anonymous = !l.numbered
 	default:
-		l.RunID, l.Anonymous = "none", l.NodeRank == nil
+		l.RunID, l.Anonymous = "none", !l.numbered
 	}
 	l.Job.Name = jobName(l.RunID)
 	if l.Way == Standing && most == 1 && len(step.nodes) > 1 {

@@ -1,11 +1,10 @@
 package cmdline
 
 import (
-	"errors"
-	"strconv"
-	"time"
+	"fmt"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
@@ -33,6 +32,7 @@ type Launch struct {
 	Procs Procs
 	// NodeRank is nil unless it is pinned.
 	NodeRank *int
+	Settings model.NodeSettings
 	// NodeName, if not empty, is the batch system's name for this node.
 	NodeName  string
 	LocalAddr string
@@ -46,6 +46,9 @@ type Launch struct {
 	Anonymous bool
 	// Warnings are for the caller to log.
 	Warnings []string
+
+	// numbered is set if a node rank was given, even one that does not count.
+	numbered bool
 }
 
 // Resolve works out the Launch. Any error is the user's, and nothing has been changed.
@@ -53,17 +56,19 @@ func (f *Flags) Resolve(in Input) (*Launch, error) {
 	if err := f.applyPET(in.Getenv); err != nil {
 		return nil, err
 	}
-	if err := f.refuse(); err != nil {
-		return nil, err
-	}
 	step, err := readStep(in.Getenv)
 	if err != nil {
 		return nil, err
 	}
 	l := &Launch{LocalAddr: f.localAddr, NodeName: step.node}
+	if step, err = f.ownStep(l, in, step); err != nil {
+		return nil, err
+	}
+	f.applyPod(l, in)
 	if err := f.resolveJob(l, in.Getenv, step); err != nil {
 		return nil, err
 	}
+	f.dropIgnored(l, in)
 	if err := f.resolveRendezvous(l, in, step); err != nil {
 		return nil, err
 	}
@@ -73,19 +78,25 @@ func (f *Flags) Resolve(in Input) (*Launch, error) {
 	if l.Workers, err = f.WorkerFlags.Resolve(in.Args, in.Getenv); err != nil {
 		return nil, err
 	}
-	l.Logs.Role = l.Job.Role
-	l.Command = describeCommand(in.Args, f.module && !f.runPath)
+	l.Logs.Role = l.Settings.Role
+	l.Command = describeCommand(f.cut(in.Args), f.module && !f.runPath)
 	return l, nil
 }
 
-// parseSeconds reads a number of seconds, as torchrun does, or a duration such as 10m.
-func parseSeconds(text string) (time.Duration, error) {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
+func (l *Launch) warnf(format string, args ...any) {
+	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Lone reports whether the job has this one node, and no coordinator but its own.
+func (l *Launch) Lone() bool {
+	_, most := l.Job.Size()
+	return most == 1 && l.Way != Standing
+}
+
+// Disagreement says how a job that another launcher has made differs from this one's line, or is "".
+func (l *Launch) Disagreement(job api.JobSpec) string {
+	if ours, theirs := l.Job.MaxRestarts, job.MaxRestarts; theirs != nil && *theirs != *ours {
+		return fmt.Sprintf("restarts are counted for the whole job, which has its first launcher's --max-restarts %d, not this one's %d", *theirs, *ours)
 	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return 0, errors.New("expected a number of seconds, 0 or more")
-	}
-	return d, nil
+	return ""
 }

@@ -2,7 +2,6 @@ package cmdline
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/launcher/supervise"
@@ -27,8 +26,8 @@ func (f *WorkerFlags) logs(getenv func(string) string) (logs supervise.Logs, err
 		return logs, nil
 	}
 	for text := range strings.SplitSeq(f.ranksFilter, ",") {
-		rank, err := strconv.Atoi(strings.TrimSpace(text))
-		if err != nil || rank < 0 {
+		rank, err := parseInt(text)
+		if err != nil {
 			return logs, fmt.Errorf("--local-ranks-filter %q is not a list of local ranks such as 0,1", f.ranksFilter)
 		}
 		logs.Shown = append(logs.Shown, rank)
@@ -39,7 +38,7 @@ func (f *WorkerFlags) logs(getenv func(string) string) (logs supervise.Logs, err
 // parseSelection reads "3", for every worker, or "0:1,2:3", by local rank.
 func parseSelection(flag, text string) (supervise.Selection, error) {
 	streams := func(text string) (supervise.Streams, bool) {
-		n, err := strconv.Atoi(text)
+		n, err := parseInt(text)
 		return supervise.Streams(n), err == nil && n >= 0 && n <= 3
 	}
 	if all, ok := streams(text); ok {
@@ -48,7 +47,7 @@ func parseSelection(flag, text string) (supervise.Selection, error) {
 	byRank := map[int]supervise.Streams{}
 	for entry := range strings.SplitSeq(text, ",") {
 		left, right, _ := strings.Cut(entry, ":")
-		rank, err := strconv.Atoi(left)
+		rank, err := parseInt(left)
 		chosen, ok := streams(right)
 		if err != nil || rank < 0 || !ok {
 			return supervise.Selection{}, fmt.Errorf("%s %q is not 0 (none), 1 (stdout), 2 (stderr), 3 (both), or those by local rank as in 0:1,1:3", flag, text)

@@ -3,7 +3,6 @@ package cmdline
 import (
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/probe/device"
@@ -30,7 +29,7 @@ func parseProcs(text string) (Procs, error) {
 	case device.XPU:
 		return Procs{}, errors.New("--nproc-per-node xpu is not supported: torchrun means Intel's GPUs by it; give their number, or for Kunlunxin's use --nproc-per-node auto --device xpu")
 	}
-	count, err := strconv.Atoi(text)
+	count, err := parseInt(text)
 	if err != nil || count < 1 || count > api.MaxRanks {
 		return Procs{}, fmt.Errorf("--nproc-per-node %q is not auto, gpu, npu, mlu, cpu or a number from 1 to %d", text, api.MaxRanks)
 	}

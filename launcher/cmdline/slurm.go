@@ -18,6 +18,7 @@ const firstSpecialStep = 0xfffffff0
 type step struct {
 	job, id uint64
 	nodes   []string
+	tasks   int
 	// node is this one's name, and first whether it leads the list.
 	node  string
 	first bool
@@ -42,10 +43,7 @@ func readStep(getenv func(string) string) (step, error) {
 	if s.inherited(getenv) {
 		return step{}, nil
 	}
-	if tasks, _ := strconv.Atoi(cmp.Or(getenv("SLURM_STEP_NUM_TASKS"), getenv("SLURM_NTASKS"))); tasks > len(s.nodes) {
-		return step{}, fmt.Errorf("this Slurm step has %d tasks on %s, but a node takes one launcher, which starts all of its workers; use srun --ntasks=%d --ntasks-per-node=1",
-			tasks, hostlist.Brief(s.nodes), len(s.nodes))
-	}
+	s.tasks, _ = strconv.Atoi(cmp.Or(getenv("SLURM_STEP_NUM_TASKS"), getenv("SLURM_NTASKS")))
 	if index, err := strconv.Atoi(getenv("SLURM_NODEID")); err == nil && index >= 0 && index < len(s.nodes) {
 		s.node = cmp.Or(s.node, s.nodes[index])
 	}

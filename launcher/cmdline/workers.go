@@ -34,6 +34,9 @@ type Workers struct {
 	// StopSignals end the launcher. Its workers are passed them, and have Grace to end.
 	StopSignals []syscall.Signal
 	Grace       time.Duration
+
+	// python is set if the launcher chose the interpreter, and template if Args follow torchrun's rules.
+	python, template bool
 }
 
 // Add defines the flags on set, and makes it read a command line as torchrun
@@ -56,7 +59,7 @@ func (f *WorkerFlags) addWith(set, torchrun *pflag.FlagSet) {
 	torchrun.StringVar(&f.duplicateStderr, "duplicate-stderr-filters", "", "copy lines of --tee's stderr that hold one of these `TEXTS` to filtered_stderr.log")
 	torchrun.StringVar(&f.numaBinding, "numa-binding", "", "bind each worker to CPUs near its device; `MODE` is node, socket, exclusive or core-complex")
 	torchrun.StringVar(&f.signals, "signals-to-handle", "", "`SIGNALS` that stop the job, beside SIGTERM, SIGINT, SIGHUP and SIGQUIT")
-	torchrun.IntVar(&f.shutdownTimeout, "shutdown-timeout", 30, "`SECONDS` that signalled workers have before they are killed")
+	torchrun.Var(newIntFlag(&f.shutdownTimeout, 30), "shutdown-timeout", "`SECONDS` that signalled workers have before they are killed")
 
 	set.AddFlagSet(torchrun)
 	set.SetInterspersed(false)
@@ -80,7 +83,7 @@ func (f *WorkerFlags) Resolve(args []string, getenv func(string) string) (w Work
 	if w.Grace, err = f.grace(getenv); err != nil {
 		return w, err
 	}
-	w.Path, w.Args, err = f.command(args, getenv)
+	err = f.resolveCommand(&w, args, getenv)
 	return w, err
 }
 
@@ -117,7 +120,11 @@ func (f *WorkerFlags) normalize(_ *pflag.FlagSet, name string) pflag.NormalizedN
 func (f *WorkerFlags) applyPET(getenv func(string) string) (err error) {
 	f.torchrun.VisitAll(func(flag *pflag.Flag) {
 		variable := "PET_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := getenv(variable); value != "" && !flag.Changed && f.set.Set(flag.Name, value) != nil {
+		value := getenv(variable)
+		if n, err := parseInt(value); err == nil && flag.Value.Type() == "bool" {
+			value = strconv.FormatBool(n != 0)
+		}
+		if value != "" && !flag.Changed && f.set.Set(flag.Name, value) != nil {
 			err = fmt.Errorf("%s=%q is not a value for --%s; correct or unset it", variable, value, flag.Name)
 		}
 	})

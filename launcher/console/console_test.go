@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestWriters(t *testing.T) {
@@ -45,6 +47,43 @@ func TestWriters(t *testing.T) {
 			if out.String() != test.want {
 				t.Errorf("got %q, want %q", out.String(), test.want)
 			}
+		})
+	}
+}
+
+func TestPrompts(t *testing.T) {
+	// A step is the writer's letter and then its text, or a dot for a pause.
+	for name, test := range map[string]struct {
+		steps []string
+		want  string
+	}{
+		"a print in two writes stays whole": {[]string{"aone", "btwo\n", "a\n"}, "two\none\n"},
+		"a prompt shows, and what is typed": {[]string{"a(Pdb) ", ".", "ap"}, "(Pdb) p"},
+		"each worker's prompt shows":        {[]string{"aa? ", ".", "bb? ", "."}, "a? \nb? "},
+		"a slow line is not repeated":       {[]string{"aone ", ".", "atwo\n"}, "one two\n"},
+		"a broken line is repeated whole":   {[]string{"aone ", ".", "bnews\n", "atwo ", ".", "athree\n"}, "one \nnews\ntwo \none two three\n"},
+		"bars draw over each other":         {[]string{"a\r10%", ".", "b\r11%", ".", "a\r20%", "."}, "\r10%\r\r11%\r\r20%"},
+		"a bar does not erase a prompt":     {[]string{"a(Pdb) ", ".", "b\r11%", "."}, "(Pdb) \n\r11%"},
+		"nor a prompt a bar":                {[]string{"b\r11%", ".", "a(Pdb) ", "."}, "\r11%\n(Pdb) "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				var out bytes.Buffer
+				stream := NewStream(&out)
+				writers := map[byte]*Writer{'a': {stream: stream, Prompts: true}, 'b': {stream: stream, Prompts: true}}
+				for _, step := range test.steps {
+					if step == "." {
+						time.Sleep(2 * promptAfter)
+					} else {
+						fmt.Fprint(writers[step[0]], step[1:])
+					}
+				}
+				stream.cursor.mu.Lock()
+				defer stream.cursor.mu.Unlock()
+				if out.String() != test.want {
+					t.Errorf("got %q, want %q", out.String(), test.want)
+				}
+			})
 		})
 	}
 }

@@ -123,11 +123,11 @@ func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (
 		return newPipe(logs.Recent.tap(a, sinks), nil)
 	}
 	w := screen.Writer()
-	w.Eager = s.Interactive && (a.LocalWorldSize == 1 || len(logs.Shown) == 1)
-	if teed {
-		w.Prefix = logs.prefix(a)
+	if w.Prompts = screen.Watched(); !teed {
+		return newTerminal(append(sinks, w), screen)
 	}
-	if texts := logs.Duplicate[stream]; teed && len(sinks) > 0 && len(texts) > 0 {
+	w.Prefix = logs.prefix(a)
+	if texts := logs.Duplicate[stream]; len(sinks) > 0 && len(texts) > 0 {
 		chosen := files.duplicate(stream).Writer()
 		chosen.Prefix = w.Prefix
 		chosen.Keep = func(line []byte) bool {

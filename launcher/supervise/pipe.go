@@ -16,6 +16,9 @@ import (
 // maxBacklog is the most that Linux lets an ordinary process put in a pipe.
 const maxBacklog = 1 << 20
 
+// colour matches the codes with which Python, among others, paints a traceback on a terminal.
+var colour = lazyRegexp(`\x1b\[[\d;]*m`)
+
 // pipe copies one stream of a worker to its sinks, and remembers how it ended.
 // A nil pipe stands for a stream that was handed to the worker as it is.
 type pipe struct {
@@ -40,12 +43,31 @@ func newPipe(sinks []io.WriteCloser, screen *console.Stream) (*pipe, error) {
 	if err != nil {
 		return nil, err
 	}
+	return startPipe(reader, writer, sinks, screen), nil
+}
+
+// newTerminal is newPipe, but if screen is a terminal the worker sees one too.
+func newTerminal(sinks []io.WriteCloser, screen *console.Stream) (*pipe, error) {
+	terminal := screen.Terminal()
+	if terminal == nil {
+		return newPipe(sinks, screen)
+	}
+	reader, writer, err := openTerminal()
+	if err != nil {
+		return newPipe(sinks, screen) // the worker loses only its colours
+	}
+	p := startPipe(reader, writer, sinks, screen)
+	followSize(terminal, reader, p.done)
+	return p, nil
+}
+
+func startPipe(reader, writer *os.File, sinks []io.WriteCloser, screen *console.Stream) *pipe {
 	p := &pipe{
 		reader: reader, writer: writer, sinks: sinks, screen: screen,
 		asks: make(chan chan struct{}, 4), asked: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	go p.pump()
-	return p, nil
+	return p
 }
 
 func (p *pipe) pump() {
@@ -140,7 +162,7 @@ func (p *pipe) leave() (open bool) {
 	return err == nil
 }
 
-// recent returns the end of what has been delivered.
+// recent returns the end of what has been delivered, without its colours.
 func (p *pipe) recent() tail {
 	if p == nil {
 		return tail{}
@@ -148,6 +170,6 @@ func (p *pipe) recent() tail {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	recent := p.tail
-	recent.text = slices.Clone(recent.text)
+	recent.text = colour().ReplaceAll(recent.text, nil) // a copy
 	return recent
 }

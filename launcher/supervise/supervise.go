@@ -24,6 +24,8 @@ type Supervisor struct {
 	// Path is the program, and Args its arguments, starting with its name.
 	Path string
 	Args []string
+	// ArgsOf, if set, gives a worker's own arguments in place of Args.
+	ArgsOf func(localRank int) []string
 	// Environ gives a worker's environment.
 	Environ func(api.Assignment) []string
 	// RunID, unless empty, is the workers' TORCHELASTIC_RUN_ID. It need not be a valid job name.
@@ -32,9 +34,7 @@ type Supervisor struct {
 	// Logs may be nil.
 	Logs           *Logs
 	Stdout, Stderr *console.Stream
-	// Interactive is whether a person is typing, who needs to see prompts.
-	Interactive bool
-	// Direct is for wrapping one command. Its arguments stay as they are, and it
+	// Direct is for wrapping one command. It
 	// gets this process's own stdout. It gets stderr too if that is a terminal,
 	// on which programs draw in ways that a pipe would stop; any other is copied
 	// to Stderr as it comes.
@@ -82,10 +82,10 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 	c = proctree.Command{Path: s.Path, Args: slices.Clone(s.Args), Env: s.Environ(a), Stdout: os.Stdout, Stderr: os.Stderr}
 	c.Env = setVariable(c.Env, "TORCHELASTIC_RUN_ID", s.RunID)
 	c.Env = setVariable(c.Env, "TORCHELASTIC_ERROR_FILE", w.errorFile)
+	if s.ArgsOf != nil {
+		c.Args = s.ArgsOf(a.LocalRank)
+	}
 	if !s.Direct {
-		for i, arg := range c.Args {
-			c.Args[i] = strings.ReplaceAll(arg, "${local_rank}", fmt.Sprint(a.LocalRank))
-		}
 		c.Env = s.hooked(c.Env)
 		if w.stdout, err = s.capture(a, Stdout, g.files); err != nil {
 			return c, err

@@ -179,8 +179,8 @@ func TestWorkersKnowTheirRunAndLeaveNothingBehind(t *testing.T) {
 	if folder, err := logs.Create("job"); folder != "" || err != nil {
 		t.Fatalf("Create = %q, %v, though no files were asked for", folder, err)
 	}
-	got := runAll(t, `touch "$TORCHELASTIC_ERROR_FILE" && echo "${local_rank} $TORCHELASTIC_RUN_ID"`, 2, logs)
-	if want := "0 any text\n1 any text\n"; got.stdout != want {
+	got := runAll(t, `touch "$TORCHELASTIC_ERROR_FILE" && echo "$RANK $TORCHELASTIC_RUN_ID"`, 2, logs)
+	if want := "4 any text\n5 any text\n"; got.stdout != want {
 		t.Errorf("got %q, want %q", got.stdout, want)
 	}
 	if left, _ := os.ReadDir(temp); len(left) > 0 {

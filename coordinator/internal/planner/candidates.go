@@ -70,7 +70,7 @@ func (d *demand) candidates(nodes []*node, already takenDevices) []candidate {
 	maps.Copy(taken, already)
 	for i, n := range nodes {
 		c := d.weigh(n, taken)
-		c.usable = c.usable[:min(len(c.usable), c.ranks*d.perRank)]
+		c.usable = c.usable[:min(len(c.usable), d.need(n, c.ranks))]
 		taken.add(n, c.usable)
 		list[i] = c
 	}
@@ -103,7 +103,7 @@ func (d *demand) weigh(n *node, taken takenDevices) candidate {
 			c.usable = append(c.usable, position)
 		}
 	}
-	if need := c.ranks * d.perRank; len(c.usable) < need {
+	if need := d.need(n, c.ranks); len(c.usable) < need {
 		c.unfit = reason{hasTooFew, fmt.Sprintf("%d of %d usable devices%s", len(c.usable), need, found)}
 	}
 	return c
@@ -184,7 +184,9 @@ func (d *demand) obstacle(n *node, position int, taken takenDevices) reason {
 
 func (d *demand) option(c candidate) option {
 	o := option{offer: c.offer, ranks: c.ranks}
-	if d.perRank > 0 {
+	if c.offer.Launcher.Settings().SharedDevices > 0 && c.unfit == (reason{}) {
+		o.room = c.ranks
+	} else if d.perRank > 0 {
 		o.room = len(c.usable) / d.perRank
 	} else if c.ranks > 0 {
 		o.room = math.MaxInt
@@ -194,7 +196,7 @@ func (d *demand) option(c candidate) option {
 
 // seat gives a candidate some ranks, which publish numbers.
 func (d *demand) seat(c candidate, ranks int) model.Seat {
-	return model.Seat{Node: c.ID, Offer: c.Status.Offer, Ranks: ranks, Devices: c.usable[:ranks*d.perRank]}
+	return model.Seat{Node: c.ID, Offer: c.Status.Offer, Ranks: ranks, Devices: c.usable[:d.need(c.node, ranks)]}
 }
 
 // seats gives each candidate a seat of its own size.

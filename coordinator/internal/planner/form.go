@@ -66,6 +66,9 @@ func (j *job) firstSeats(d *demand, candidates, ready []candidate) ([]model.Seat
 	if slices.ContainsFunc(ready, pinned) {
 		return d.pinnedSeats(ready)
 	}
+	if seats := d.preferredSeats(ready); seats != nil {
+		return seats, nil
+	}
 	seats, err := j.find(d, slot{goal: toForm}, seating{free: ready})
 	if err != nil && !searching(err) {
 		err = fmt.Errorf("%s ready (%s), but %w", count(len(ready), "node"), hostlist.Brief(candidateNames(ready)), err)

@@ -32,6 +32,7 @@ func (j *job) publish(o outcome, kind device.Kind, seats []model.Seat, why strin
 		n := j.node(seats[i].Node)
 		seats[i].Visible, pinged = j.visible(&seats[i], n), pinged && j.pinged(n)
 	}
+	numberRoles(j.state, seats)
 	plan, err := model.NewPlan(seats)
 	if err != nil {
 		return o, err

@@ -97,7 +97,7 @@ func (j *job) carriedOver(all members) []model.Seat {
 // its devices in place of a failed one. No node could be nearer.
 func (d *demand) seatAgain(m member, nodeRank int, taken takenDevices) (model.Seat, bool) {
 	c := d.weigh(m.node, taken)
-	if !d.option(c).canHold(nodeRank, m.seat.Ranks) {
+	if !d.option(c).canHold(nodeRank, m.seat.Ranks) || d.need(m.node, m.seat.Ranks) != len(m.seat.Devices) {
 		return model.Seat{}, false
 	}
 	devices := slices.Clone(d.relocate(m.seat.Offer, m.seat.Devices, m.node))

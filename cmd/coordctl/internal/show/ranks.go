@@ -10,6 +10,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
@@ -25,14 +26,14 @@ func Ranks(w io.Writer, plan api.Plan, m *groups.Map, pids ...int) {
 	axes := axesOf(m)
 	t := newTable(withAxes(axes, "RANK", "NODE", "LOCAL RANK", "PID", "DEVICES")...)
 	for _, node := range plan.Nodes {
-		each := len(node.Devices) / max(node.Ranks, 1)
 		for local := range node.Ranks {
 			rank := node.FirstRank + local
 			var pid any = ""
 			if rank < len(pids) && pids[rank] != 0 {
 				pid = pids[rank]
 			}
-			row := []any{rank, node.Name, local, pid, seatDevices(node.Devices[local*each : (local+1)*each])}
+			first, each := workerenv.DevicesOf(local, node.Ranks, len(node.Devices))
+			row := []any{rank, node.Name, local, pid, seatDevices(node.Devices[first : first+each])}
 			t.add(append(row, coordinates(m, axes, run{rank, rank})...)...)
 		}
 	}
