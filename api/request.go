@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"time"
 
 	"github.com/rankcoord/rankcoord/internal/address"
@@ -32,16 +33,22 @@ type request struct {
 // call decodes the answer to r as a T.
 func call[T any](ctx context.Context, c *Client, r request) (T, error) {
 	var result T
-	err := c.do(ctx, r, func(body io.Reader) error {
+	err := c.do(ctx, r, func(answer *http.Response) error {
 		result = *new(T) // an earlier attempt may have filled part of it
-		return json.NewDecoder(body).Decode(&result)
+		return json.NewDecoder(answer.Body).Decode(&result)
 	})
 	return result, err
 }
 
+// Get asks for the path and query of any route, which may take wait to begin its
+// answer, and gives read that answer. If read fails, the next server is asked.
+func (c *Client) Get(ctx context.Context, route *url.URL, wait time.Duration, read func(*http.Response) error) error {
+	return c.do(ctx, request{method: http.MethodGet, path: path.Join("/", route.EscapedPath()), query: route.Query(), wait: wait}, read)
+}
+
 // do sends r to one server after another until one gives a real answer.
 // Every route can be repeated safely.
-func (c *Client) do(ctx context.Context, r request, read func(io.Reader) error) error {
+func (c *Client) do(ctx context.Context, r request, read func(*http.Response) error) error {
 	var body []byte
 	if r.body != nil {
 		var err error
@@ -88,7 +95,7 @@ func (c *Client) newRequest(ctx context.Context, server url.URL, r request, body
 	return req, nil
 }
 
-func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []byte, read func(io.Reader) error) error {
+func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []byte, read func(*http.Response) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	req, err := c.newRequest(ctx, server, r, body)
@@ -107,7 +114,7 @@ func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []
 		return refusal(server.Host, resp)
 	}
 	if read != nil {
-		if err := read(resp.Body); err != nil {
+		if err := read(resp); err != nil {
 			return fmt.Errorf("reading the answer of %s: %w", server.Host, err)
 		}
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/readproxy"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
@@ -45,10 +44,10 @@ and every user of this machine can read through it while it runs.`,
 			if _, err := client.Cluster(cmd.Context()); err != nil {
 				return err
 			}
-			upstream, err := g.upstream(client.Servers())
-			if err != nil {
+			if client, err = g.asReader(client); err != nil {
 				return err
 			}
+			defer client.Close()
 			page := "http://" + listener.Addr().String() + "/"
 			if len(args) > 0 {
 				page += "#job=" + url.QueryEscape(args[0])
@@ -63,7 +62,7 @@ and every user of this machine can read through it while it runs.`,
 					}
 				}()
 			}
-			return httpserve.Serve(cmd.Context(), listener, readproxy.New(upstream), nil, httpserve.ServeOptions{})
+			return httpserve.Serve(cmd.Context(), listener, httpserve.ReadProxy(client), nil, httpserve.ServeOptions{})
 		}),
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the loopback `ADDR` to serve at; port 0 is any free one")
@@ -86,24 +85,18 @@ func listenOnLoopback(addr string) (net.Listener, error) {
 	return listener, nil
 }
 
-// upstream reaches servers as a client would, but takes the reader's token from a secret.
-func (g *globals) upstream(servers []url.URL) (upstream readproxy.Upstream, err error) {
-	if upstream.Servers = servers; g.found != nil {
-		upstream.Token, upstream.TLS = g.found.Token, g.found.TLS()
-		return upstream, nil
+// asReader returns a client that takes only the reader's token from a secret, where the given one takes the admin's.
+func (g *globals) asReader(client *api.Client) (*api.Client, error) {
+	token, err := g.token()
+	if err != nil || token != "" || g.found != nil {
+		return client, err
 	}
-	secret, err := g.parseSecret()
-	if err != nil {
-		return upstream, err
+	secret, secretErr := g.parseSecret()
+	credentials, err := g.credentials()
+	if err := cmp.Or(secretErr, err); err != nil {
+		return nil, err
 	}
-	if upstream.Token, err = g.token(); err != nil {
-		return upstream, err
-	}
-	if upstream.TLS, err = g.authority(); err != nil {
-		return upstream, err
-	}
-	upstream.Token, upstream.TLS = cmp.Or(upstream.Token, secret.Token(trust.Reader)), cmp.Or(upstream.TLS, secret.ClientTLS())
-	return upstream, nil
+	return api.NewClient(g.coordinator, append(credentials, api.WithToken(secret.Token(trust.Reader)))...)
 }
 
 // browserCommand opens a page in BROWSER, else in the system's choice.

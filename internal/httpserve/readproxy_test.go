@@ -1,10 +1,9 @@
-package readproxy
+package httpserve_test
 
 import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,12 +33,17 @@ func newServer(t *testing.T, code api.Code) *server {
 	return s
 }
 
-func proxyTo(servers ...*server) http.Handler {
-	upstream := Upstream{Token: "reader"}
+func proxyTo(t *testing.T, servers ...*server) http.Handler {
+	var addrs []string
 	for _, s := range servers {
-		upstream.Servers = append(upstream.Servers, url.URL{Scheme: "http", Host: s.Listener.Addr().String()})
+		addrs = append(addrs, s.URL)
 	}
-	return New(upstream)
+	client, err := api.NewClient(strings.Join(addrs, ","), api.WithToken("reader"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(client.Close)
+	return httpserve.ReadProxy(client)
 }
 
 func ask(proxy http.Handler, method, host string, headers ...string) *httptest.ResponseRecorder {
@@ -53,16 +57,16 @@ func ask(proxy http.Handler, method, host string, headers ...string) *httptest.R
 	return answer
 }
 
-func TestSendsItsOwnTokenAndNothingOfTheBrowsers(t *testing.T) {
-	answer := ask(proxyTo(newServer(t, "")), http.MethodGet, "localhost", "Authorization: Bearer admin", "Cookie: a=b")
+func TestReadProxySendsItsOwnTokenAndNothingOfTheBrowsers(t *testing.T) {
+	answer := ask(proxyTo(t, newServer(t, "")), http.MethodGet, "localhost", "Authorization: Bearer admin", "Cookie: a=b")
 	if got, want := answer.Body.String(), "/v1/events?after=3 token=Bearer reader cookie="; got != want {
 		t.Errorf("the coordinator got %q, want %q", got, want)
 	}
 }
 
-func TestRefusesWritesAndOtherSitesPages(t *testing.T) {
+func TestReadProxyRefusesWritesAndOtherSitesPages(t *testing.T) {
 	coordinator := newServer(t, "")
-	proxy := proxyTo(coordinator)
+	proxy := proxyTo(t, coordinator)
 	for _, method := range []string{http.MethodPut, http.MethodPost, http.MethodDelete, http.MethodOptions} {
 		if answer := ask(proxy, method, "localhost"); answer.Code != http.StatusMethodNotAllowed {
 			t.Errorf("%s: status %d, want 405", method, answer.Code)
@@ -82,9 +86,9 @@ func TestRefusesWritesAndOtherSitesPages(t *testing.T) {
 	}
 }
 
-func TestFailsOverAndStaysWithTheOneThatAnswers(t *testing.T) {
+func TestReadProxyFailsOverAndStaysWithTheOneThatAnswers(t *testing.T) {
 	down, cutOff, healthy := newServer(t, ""), newServer(t, api.CodeUnavailable), newServer(t, "")
-	proxy := proxyTo(down, cutOff, healthy)
+	proxy := proxyTo(t, down, cutOff, healthy)
 	down.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	for range 2 {
 		if answer := ask(proxy, http.MethodGet, "localhost"); answer.Code != http.StatusOK {
@@ -95,7 +99,7 @@ func TestFailsOverAndStaysWithTheOneThatAnswers(t *testing.T) {
 		t.Errorf("the coordinator that is cut off was asked %d times, want once", n)
 	}
 
-	answer := ask(proxyTo(down, cutOff), http.MethodGet, "localhost")
+	answer := ask(proxyTo(t, down, cutOff), http.MethodGet, "localhost")
 	for _, want := range []string{`"unavailable"`, down.Listener.Addr().String(), "it is unavailable"} {
 		if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), want) {
 			t.Errorf("with no coordinator left: status %d and %s, want 503 and %s", answer.Code, answer.Body, want)
@@ -103,9 +107,9 @@ func TestFailsOverAndStaysWithTheOneThatAnswers(t *testing.T) {
 	}
 }
 
-func TestAJobThatWaitsIsAnAnswer(t *testing.T) {
+func TestReadProxyTakesAWaitingJobForAnAnswer(t *testing.T) {
 	other := newServer(t, "")
-	answer := ask(proxyTo(newServer(t, api.CodeWaiting), other), http.MethodGet, "localhost")
+	answer := ask(proxyTo(t, newServer(t, api.CodeWaiting), other), http.MethodGet, "localhost")
 	if answer.Code != http.StatusServiceUnavailable || !strings.Contains(answer.Body.String(), `"waiting"`) || other.asked.Load() != 0 {
 		t.Errorf("status %d and %s, after %d requests to the next coordinator", answer.Code, answer.Body, other.asked.Load())
 	}
