@@ -97,6 +97,7 @@ type agent struct {
 	node     *Node
 	listener net.Listener
 	offer    model.Offer
+	hosted   bool // as in a Binding
 }
 
 // newAgent completes node. It takes over listener, and closes it if it fails.
@@ -136,6 +137,9 @@ func (a *agent) run(ctx context.Context) error {
 			return err
 		}
 		defer member.Close()
+		if a.offer.Provisional {
+			go a.settleAddress(ctx, member.endpoint)
+		}
 		return a.node.Run(ctx, a.offer)
 	})
 	a.Logger.Info("answering workers", "node", a.Name, "at", a.offer.AgentURL)

@@ -144,7 +144,8 @@ func (g *guard) update(change func(*contact)) {
 	case was.paused() && !is.paused():
 		g.log.Info("this node is back in touch with its job", "job", job)
 	case is.unprotected && !was.unprotected:
-		g.log.Warn("this node cannot reach its job's other nodes on their gossip ports, so it will not notice if it is cut off", "job", job)
+		g.log.Warn("this node cannot reach its job's other nodes on their gossip ports, so it will not notice if it is cut off, and a lost node is noticed only by its lease",
+			"job", job, "own", g.endpoint.Addr().String(), "first_peer", g.share.Pool.Seed)
 	}
 }
 

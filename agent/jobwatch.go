@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -106,5 +108,7 @@ func (n *Node) diagnose(ctx context.Context, err error) *api.Outage {
 	case asked == nil && cluster.StoreID != n.cfg.StoreID:
 		return &api.Outage{Cause: etcdstore.ErrOtherStore.Error(), Down: true}
 	}
-	return &api.Outage{Cause: err.Error()}
+	n.mu.RLock()
+	defer n.mu.RUnlock()
+	return &api.Outage{Cause: fmt.Sprintf("%v (at %s)", err, strings.Join(n.Cluster.Etcd.Endpoints, ", "))}
 }

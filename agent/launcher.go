@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
@@ -28,6 +29,10 @@ type Binding struct {
 	// Command is what the launcher runs, and Anonymous whether nothing else ties it to its job.
 	Command   api.Command
 	Anonymous bool
+	// Deadline is when the launcher gives up if the job has not formed.
+	Deadline time.Time
+	// Hosted is set if a launcher hosts the job's coordinator, and others may join it.
+	Hosted bool
 }
 
 // NodeSettings are those in which the launchers of one job may differ.
@@ -57,7 +62,7 @@ func Join(cfg Config, b Binding, failed func(error)) (*Launcher, error) {
 	}
 	launcher := &model.Launcher{
 		Job: b.Job.Name, UID: b.Job.UID, Process: etcdstore.NewID(), Procs: b.Procs, NodeRank: b.NodeRank, Command: b.Command, Anonymous: b.Anonymous,
-		NodeSettings: b.Settings,
+		NodeSettings: b.Settings, Deadline: b.Deadline.UTC(),
 	}
 	l := &Launcher{supervisor: api.Supervisor{ID: launcher.Process, Job: b.Job}, stopped: make(chan struct{})}
 	l.running, l.stop = context.WithCancel(context.Background())
@@ -66,6 +71,7 @@ func Join(cfg Config, b Binding, failed func(error)) (*Launcher, error) {
 		return nil, err
 	}
 	l.agent.offer.FilesDir = filepath.Join(install.TempDir(), "rankcoord-"+launcher.Process)
+	l.agent.hosted = b.Hosted
 	go func() {
 		defer close(l.stopped)
 		defer l.stop()

@@ -11,6 +11,7 @@ import (
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/gossip"
+	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
@@ -27,8 +28,12 @@ func (a *agent) joinNetwork(ctx context.Context) (*pools, error) {
 		return nil, invalid(err)
 	}
 
+	// With no secret no other machine can join.
+	guessed := a.Advertise == "" && a.hosted && address.ViaLoopback(a.coordinator.Servers()[0].Host)
+	a.offer.Provisional = a.hosted && a.secret != nil && (ip.IsLoopback() || guessed)
+
 	bind := ip
-	if a.offer.Interface == "" { // an address that the machine is only reached at, as behind NAT
+	if a.offer.Provisional || a.offer.Interface == "" { // or an address that the machine is only reached at, as behind NAT
 		bind = netip.IPv4Unspecified()
 	}
 	endpoint, err := gossip.Start(gossip.Config{
@@ -40,6 +45,49 @@ func (a *agent) joinNetwork(ctx context.Context) (*pools, error) {
 	}
 	a.offer.Address, a.offer.Gossip = ip.String(), endpoint.Addr().String()
 	return a.node.joinPools(endpoint), nil
+}
+
+// place is where other nodes reach this one.
+type place struct {
+	gossip netip.AddrPort
+	iface  string
+}
+
+func (p *place) putIn(offer *model.Offer) {
+	offer.Address, offer.Interface, offer.Gossip, offer.Provisional = p.gossip.Addr().String(), p.iface, p.gossip.String(), false
+}
+
+// settleAddress replaces a provisional address. On the coordinator's own machine
+// the route to the coordinator proves nothing, but the route to a launcher
+// elsewhere does. The leader gives that launcher no ranks until this is done.
+func (a *agent) settleAddress(ctx context.Context, endpoint *gossip.Endpoint) {
+	var peer *model.Offer
+	err := await.Eagerly.Until(ctx, func() error {
+		store, _, err := a.node.awaitStore(ctx)
+		if err == nil {
+			peer, err = store.AwaitOffer(ctx, func(o *model.Offer) bool { return !o.Provisional && o.Launcher != nil })
+		}
+		return err
+	}, func(error) bool { return true })
+	if err != nil {
+		return
+	}
+	ip, iface, err := address.Advertise("", peer.Gossip)
+	if err != nil { // the peer is behind NAT
+		ip, iface, err = address.Advertise("", "")
+	}
+	if err != nil {
+		a.Logger.Error("cannot find an address for other machines to reach this one at", "error", err)
+		return
+	}
+	if a.Advertise != "" && !ip.IsLoopback() {
+		a.Logger.Warn("another machine has joined, which cannot reach loopback, so this node advertises another address", "address", ip, "for", peer.Name)
+	}
+	endpoint.Advertise(ip)
+	a.node.mu.Lock()
+	a.node.settled = &place{endpoint.Addr(), iface}
+	a.node.mu.Unlock()
+	a.node.wakeReporter()
 }
 
 // findAddress waits for a route to a coordinator, which a machine that is starting may lack.

@@ -65,6 +65,8 @@ type Node struct {
 	store    *etcdstore.Store    // nil until the cluster has been found
 	presence *etcdstore.Presence // nil while the node is not registered
 	lease    lease
+	// settled replaces a provisional address, once it is known.
+	settled *place
 	// streams counts each supervisor's connections, and watches follows the jobs that they ask about, by name.
 	streams map[string]int
 	watches map[string]*jobWatch

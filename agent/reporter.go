@@ -216,7 +216,12 @@ func (r *reporter) report(asked requests) etcdstore.Report {
 	r.mu.RLock()
 	orders, masters, ranks, ahead, unprotected := r.inbox.Orders, r.masterPorts(), r.rankPorts(), r.ahead(), r.unprotected()
 	supervised := r.supervised || r.template.Launcher != nil
+	settled := r.settled
 	r.mu.RUnlock()
+	if settled != nil && r.template.Provisional {
+		settled.putIn(&r.template)
+		r.seal()
+	}
 	return etcdstore.Report{
 		Offer: r.sealed, Released: asked.released, Cleared: asked.clear, Faults: r.ownFaults(),
 		Status: model.Status{

@@ -3,7 +3,6 @@ package coordinator
 import (
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -18,10 +17,9 @@ func (s *Server) getCluster(w http.ResponseWriter, r *http.Request) error {
 	if err := httpserve.ParseQuery(r).Err(); err != nil {
 		return err
 	}
-	reachedAt := (&url.URL{Host: r.Host}).Hostname()
 	cluster := api.Cluster{
 		StoreID: s.storeID, Format: etcdstore.Format, Version: install.Version(), FailureTimeout: api.Duration(s.cfg.FailureTimeout),
-		Etcd: api.Etcd{Endpoints: s.cfg.endpoints(reachedAt), Prefix: s.store.Prefix(), Embedded: s.etcd != nil},
+		Etcd: api.Etcd{Endpoints: s.cfg.endpoints(r.Host), Prefix: s.store.Prefix(), Embedded: s.etcd != nil},
 	}
 	s.mirror.Read(func(state *model.State) {
 		cluster.Leader, cluster.Gossip = state.Leader, slices.AppendSeq([]string{}, maps.Values(state.Coordinators))

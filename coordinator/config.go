@@ -47,8 +47,8 @@ type Config struct {
 	Peers []string
 	// QuotaBytes limits the embedded etcd's size; 0 is its default.
 	QuotaBytes int64
-	// Ephemeral makes a throwaway store, in memory unless there is a DataDir, and
-	// puts etcd and gossip on free ports inside PortRange.
+	// Ephemeral makes a throwaway store, in memory unless there is a DataDir. Its
+	// clients share the API's port, and gossip takes a free one inside PortRange.
 	Ephemeral bool
 	PortRange string
 
@@ -81,6 +81,8 @@ type settings struct {
 	host      string // of Listen
 	peers     []peer
 	self      peer
+	// etcdListener is etcd's share of an Ephemeral coordinator's Listener.
+	etcdListener net.Listener
 }
 
 func (c Config) check() (*settings, error) {

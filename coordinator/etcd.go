@@ -2,15 +2,17 @@ package coordinator
 
 import (
 	"net"
+	"net/url"
 	"strconv"
 
 	"github.com/rankcoord/rankcoord/coordinator/internal/embedetcd"
+	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 )
 
 func (s *settings) embedded() embedetcd.Config {
 	cfg := embedetcd.Config{
-		Dir: s.DataDir, Host: s.host, ClientPort: s.self.clientPort, Ports: s.ports,
+		Dir: s.DataDir, Host: s.host, ClientPort: s.self.clientPort, Clients: s.etcdListener, Ports: s.ports,
 		Secret: s.secret, Ephemeral: s.Ephemeral, QuotaBytes: s.QuotaBytes, Logger: s.Logger,
 	}
 	for _, p := range s.peers {
@@ -39,11 +41,14 @@ func (s *settings) listensEverywhere() bool {
 	return s.host == "" || net.ParseIP(s.host).IsUnspecified()
 }
 
-// endpoints tells a client, which reached this coordinator at host, where etcd is.
-func (s *settings) endpoints(host string) []string {
+// endpoints tells a client, which reached this coordinator at a host:port, where etcd is.
+func (s *settings) endpoints(reachedAt string) []string {
+	host := (&url.URL{Host: reachedAt}).Hostname()
 	switch {
 	case len(s.Etcd) > 0:
 		return s.Etcd
+	case s.etcdListener != nil && address.Port(reachedAt) != 0:
+		return []string{s.endpoint(host, address.Port(reachedAt))} // a forwarded port may have another number here
 	case len(s.peers) == 0:
 		return []string{s.endpoint(host, s.self.clientPort)}
 	}

@@ -32,6 +32,7 @@ func (s *Server) joinJob(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer done()
+	s.noteRoute(r)
 	return s.createJob(w, r, ref, &model.Job{Spec: spec, Launched: true}, func(existing *model.Job) (bool, error) {
 		if s.finishedWith(waiting, existing) {
 			return true, nil
@@ -43,10 +44,20 @@ func (s *Server) joinJob(w http.ResponseWriter, r *http.Request) error {
 		spec := spec
 		spec.MaxRestarts, spec.LastCall = existing.Spec.MaxRestarts, existing.Spec.LastCall
 		if differences := jobfile.Diff(existing.Spec, spec); len(differences) > 0 {
+			s.turnedAway(r.RemoteAddr, "it disagrees with the job, whose "+strings.Join(differences, "; "))
 			return false, api.Errorf(api.CodeConflict, "the other launchers of job %s disagree with this one: their %s", ref.Name, strings.Join(differences, "; "))
 		}
 		return false, nil
 	})
+}
+
+// noteRoute has a hosted coordinator advertise the address at which another machine has just reached it.
+func (s *Server) noteRoute(r *http.Request) {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	chosen := s.cfg.Advertise != "" && !s.gossip.Addr().Addr().IsLoopback()
+	if ok && s.cfg.Ephemeral && !chosen && local.IP.IsGlobalUnicast() {
+		s.gossip.Advertise(local.AddrPort().Addr().Unmap())
+	}
 }
 
 // finishedWith reports whether a job is over, or about to be for want of launchers.

@@ -24,13 +24,14 @@ type Server struct {
 	name    string // unique among the coordinators, and the same after a restart
 	storeID string
 
-	etcd    *embedetcd.Server // nil with an existing etcd
-	store   *etcdstore.Store
-	mirror  *etcdstore.Mirror
-	gossip  *gossip.Endpoint
-	fetches *workerapi.Fetches
-	waiters *httpserve.Waiters
-	views   viewCache
+	etcd     *embedetcd.Server // nil with an existing etcd
+	store    *etcdstore.Store
+	mirror   *etcdstore.Mirror
+	gossip   *gossip.Endpoint
+	fetches  *workerapi.Fetches
+	waiters  *httpserve.Waiters
+	views    viewCache
+	refusals refusals
 
 	questions questions
 
@@ -108,6 +109,10 @@ func (s *Server) start(ctx, running context.Context) (err error) {
 		}
 	}
 	s.closers = append(s.closers, func() { _ = cfg.Listener.Close() })
+	if cfg.Ephemeral && len(cfg.Etcd) == 0 {
+		// A Service, a published port or a firewall's rule that lets torchrun through has one port.
+		cfg.etcdListener, cfg.Listener = httpserve.SplitGRPC(cfg.Listener, cfg.Logger)
+	}
 	if err := s.openStore(ctx, running); err != nil {
 		return err
 	}
@@ -118,9 +123,12 @@ func (s *Server) start(ctx, running context.Context) (err error) {
 	s.mirror, s.fetches = s.store.NewMirror(), workerapi.NewFetches(running, cfg.Logger, s.store.MarkFetched)
 	s.keepDoing(running, "following the store", func() error { return s.mirror.Follow(running) })
 	s.keepDoing(running, "standing for leader", func() error { return s.stand(running) })
+	if cfg.Ephemeral {
+		s.tasks.Go(func() error { return s.watchCommands(running) })
+	}
 	routes := s.routes()
 	s.tasks.Go(func() error {
-		return httpserve.Serve(running, cfg.Listener, routes, cfg.serverTLS, httpserve.ServeOptions{Logger: cfg.Logger})
+		return httpserve.Serve(running, cfg.Listener, routes, cfg.serverTLS, httpserve.ServeOptions{Logger: cfg.Logger, Refused: s.turnedAway})
 	})
 	cfg.Logger.Info("serving", "at", s.Addr().String(), "tls", cfg.serverTLS != nil, "store", s.storeID)
 	return nil

@@ -15,6 +15,9 @@ import (
 // of the last one, which would wait for them while they waited for it.
 var errClosing = errors.New("its job is over, and it is about to close")
 
+// remindEvery is how often a launcher says that it still has no coordinator. The cause may have changed.
+const remindEvery = 30 * time.Second
+
 // Coordinator is the part of api.Client that a launcher uses.
 type Coordinator interface {
 	Cluster(ctx context.Context) (api.Cluster, error)
@@ -28,7 +31,8 @@ func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID st
 	expired := fmt.Errorf("no coordinator at %s within the join timeout of %v", l.Address, cfg.Timeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, cfg.Timeout, expired)
 	defer cancel()
-	var cannotHost, announced bool
+	var cannotHost bool
+	var announcedAt time.Time
 	began := time.Now()
 	err = await.Eagerly.Until(ctx, func() error {
 		coordinator, err := l.Cluster.Reach(ctx)
@@ -38,8 +42,8 @@ func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID st
 		return err
 	}, func(err error) bool {
 		again := api.Temporary(err) && !cannotHost
-		if again && !announced && time.Since(began) >= quietWait {
-			announced = true
+		if again && time.Since(began) >= quietWait && time.Since(announcedAt) >= remindEvery {
+			announcedAt = time.Now()
 			cfg.Logger.Info("waiting for the coordinator", "address", l.Address, "cause", err)
 		}
 		return again
@@ -48,7 +52,7 @@ func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID st
 	case errors.Is(err, expired) && l.Standing:
 		err = fmt.Errorf("%w; check the address, and that coordd is running", err)
 	case errors.Is(err, expired):
-		err = fmt.Errorf("%w; check the address, and that a launcher was started on that machine", err)
+		err = fmt.Errorf("%w; check the address, that a launcher was started on that machine, and that no firewall blocks the port", err)
 	}
 	return job, storeID, err
 }

@@ -117,7 +117,7 @@ func (s *supervisor) timeOut() error {
 	case s.host.away:
 		cause = fmt.Sprintf("cannot reach the coordinator at %s: %s", s.launch.Address, s.view.Outage.Cause)
 	case s.view.Node == "":
-		cause = fmt.Sprintf("could not register with the coordinator at %s; check that this node can reach its other ports too", s.launch.Address)
+		cause = fmt.Sprintf("could not register with the coordinator at %s: %s", s.launch.Address, cmp.Or(s.view.Outage, &api.Outage{Cause: "it has not answered"}).Cause)
 	}
 	return failed(fmt.Sprintf("gave up on job %s at the join timeout of %v (--rdzv-conf join_timeout=SECONDS changes it): %s",
 		s.job.Name, s.Timeout, cause), s.failure())

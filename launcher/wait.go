@@ -1,6 +1,7 @@
 package launcher
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,8 @@ const quietWait = 500 * time.Millisecond
 type wait struct {
 	// until is when the present wait for the job to form runs out, or zero if it does not.
 	until time.Time
+	// overtime is how much of that it owes to a last call.
+	overtime time.Duration
 	// said is the last message, and the next is due at sayAt.
 	said  string
 	sayAt time.Time
@@ -42,9 +45,10 @@ func (s *supervisor) timeoutApplies() bool {
 func (s *supervisor) trackWait() {
 	w := &s.wait
 	if !s.timeoutApplies() {
-		w.until = time.Time{}
-	} else if w.until.IsZero() {
-		w.until = time.Now().Add(s.Timeout)
+		w.until, w.overtime = time.Time{}, 0
+	} else {
+		overtime := s.overtime()
+		w.until, w.overtime = cmp.Or(w.until, time.Now().Add(s.Timeout)).Add(overtime-w.overtime), overtime
 	}
 	if later := s.job.RestartAt.Add(s.Timeout); s.launch != nil && !w.until.IsZero() && later.After(w.until) {
 		w.until = later // a job that is putting its restart off is not failing to form
@@ -57,6 +61,21 @@ func (s *supervisor) trackWait() {
 	} else if w.sayAt.IsZero() && s.situation() != w.said {
 		w.sayAt = time.Now().Add(quietWait)
 	}
+}
+
+// overtime keeps a launcher from giving up on an elastic job that has its minimum.
+// The coordinator ends the last call at the launcher's timeout, but by another clock.
+func (s *supervisor) overtime() time.Duration {
+	const timeToForm = 5 * time.Second
+	job := &s.job
+	if s.launch == nil || job.Generation > 0 || job.Spec.LastCall == nil {
+		return 0
+	}
+	fewest, _ := job.Spec.Size()
+	if arrived, err := hostlist.Parse(job.Arrived); err != nil || arrived.Len() < fewest {
+		return 0
+	}
+	return time.Duration(*job.Spec.LastCall) + timeToForm
 }
 
 func (s *supervisor) say(what string) {

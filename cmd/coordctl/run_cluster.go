@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"time"
 
 	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/coordinator"
-	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/trust"
 	"github.com/rankcoord/rankcoord/launcher"
@@ -30,6 +30,9 @@ type runCluster struct {
 	failed chan error
 	// withdraw undoes announce.
 	withdraw func(context.Context)
+
+	// deadline is that of the join timeout.
+	deadline time.Time
 
 	client *api.Client
 	// listen is where this launcher would host, or "" if it must not.
@@ -54,7 +57,7 @@ func (c *runCluster) run(ctx context.Context, cfg launcher.Config) error {
 
 // open settles the coordinator's address, the secret, and whether this launcher may host.
 func (c *runCluster) open(ctx context.Context) (err error) {
-	c.node.Coordinator = c.launch.Address
+	c.node.Coordinator, c.deadline = c.launch.Address, time.Now().Add(c.launch.JoinTimeout)
 	switch c.launch.Way {
 	case cmdline.Standalone:
 		if c.listener, err = ports.Listen("127.0.0.1", c.ports); err != nil {
@@ -63,41 +66,24 @@ func (c *runCluster) open(ctx context.Context) (err error) {
 		c.launch.Address = c.listener.Addr().String()
 		c.node.Coordinator, c.node.Secret = c.launch.Address, trust.Generate()
 	case cmdline.Hosted:
-		if err := c.openEndpoint(ctx); err != nil {
-			return err
-		}
+		return c.openEndpoint(ctx)
+	}
+	return c.newClient()
+}
+
+func (c *runCluster) newClient() (err error) {
+	if c.client != nil {
+		c.client.Close()
 	}
 	c.client, err = api.NewClient(c.node.Coordinator, api.WithSecret(c.node.Secret))
 	return err
 }
 
-func (c *runCluster) openEndpoint(ctx context.Context) error {
-	hosting, err := c.launch.Hosting(ctx, c.node.Name)
-	if err != nil {
-		return err
-	}
-	if hosting.Public && c.node.Secret == "" {
-		var created bool
-		if c.node.Secret, created, err = trust.Create(""); err != nil && c.launch.Lone() {
-			c.node.Secret = trust.Generate() // only a spare could miss it
-		} else if err != nil {
-			return fmt.Errorf("%w; or set the same COORD_SECRET for every launcher", err)
-		}
-		if file, _ := trust.DefaultFile(); created {
-			c.logger.Info("created a secret, which every launcher needs: through a shared home folder, or in COORD_SECRET", "file", file)
-		}
-	}
-	if c.listen = hosting.Listen; hosting.Own != "" {
-		c.node.Coordinator = hosting.Own
-		if outward, err := address.Outward(); err == nil && c.node.Advertise == "" {
-			c.node.Advertise = outward.String()
-		}
-	}
-	return nil
-}
-
 // Reach tries for the port each time, since whoever has it may be an earlier job's host that is closing.
 func (c *runCluster) Reach(ctx context.Context) (_ launcher.Coordinator, err error) {
+	if err := c.reconsider(ctx); err != nil {
+		return nil, err
+	}
 	if c.listener == nil && c.listen != "" {
 		c.listener, err = net.Listen("tcp", c.listen)
 		if err != nil && (!ports.InUse(err) || c.launch.IsHost != nil) {
@@ -111,7 +97,7 @@ func (c *runCluster) Reach(ctx context.Context) (_ launcher.Coordinator, err err
 			return nil, fmt.Errorf("host the coordinator: %w", err)
 		}
 	}
-	return c.client, nil
+	return c.guest(), nil
 }
 
 func (c *runCluster) host(ctx context.Context) (err error) {
@@ -139,9 +125,11 @@ func (c *runCluster) Register(job api.Job, storeID string) (_ <-chan error, err 
 	if warning := c.launch.Disagreement(job.Spec); warning != "" {
 		c.logger.Warn(warning)
 	}
+	_, most := job.Spec.Size()
 	c.agent, err = agent.Join(c.node, agent.Binding{
 		Job: refOf(job), StoreID: storeID, Devices: c.devices, Procs: c.procs, Settings: c.launch.Settings,
 		NodeRank: c.launch.NodeRank, Command: c.launch.Command, Anonymous: c.launch.Anonymous,
+		Deadline: c.deadline, Hosted: c.launch.Way == cmdline.Hosted && most > 1,
 	}, func(err error) { c.failed <- err })
 	if err == nil {
 		c.withdraw = c.announce(job)

@@ -47,21 +47,24 @@ func TestRunDecidesWhereToHost(t *testing.T) {
 	for _, test := range []struct {
 		address       string
 		isHost        *bool
+		nodeRank      *int
 		listen, reach string
 		secret        bool
 	}{
 		{address: "localhost:7", listen: "localhost:7", reach: "localhost:7"},
 		{address: "localhost:7", isHost: new(false), reach: "localhost:7"},
+		{address: "localhost:7", nodeRank: new(0), listen: ":7", reach: "localhost:7", secret: true},
 		{address: elsewhere, reach: elsewhere, secret: true},
 		{address: elsewhere, isHost: new(true), listen: ":7", reach: "127.0.0.1:7", secret: true},
 	} {
 		t.Setenv("HOME", t.TempDir())
 		t.Setenv("XDG_CONFIG_HOME", "")
 		c := runCluster{
-			launch: &cmdline.Launch{Rendezvous: cmdline.Rendezvous{Way: cmdline.Hosted, Address: test.address, IsHost: test.isHost}},
+			launch: &cmdline.Launch{Rendezvous: cmdline.Rendezvous{Way: cmdline.Hosted, Address: test.address, IsHost: test.isHost}, NodeRank: test.nodeRank},
 			logger: slog.New(slog.DiscardHandler),
 		}
-		if err := c.open(t.Context()); err != nil {
+		c.launch.Job.Nodes = 2
+		if err := errors.Join(c.open(t.Context()), c.reconsider(t.Context())); err != nil {
 			t.Fatal(err)
 		}
 		if c.listen != test.listen || c.node.Coordinator != test.reach || (c.node.Secret != "") != test.secret {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"os"
 	"strings"
 )
 
@@ -12,7 +13,8 @@ import (
 // the interface that has it ("" if none does, as behind NAT).
 //
 // spec is an IP address, an interface's name or a CIDR block. If it is "", the
-// address is the source of the route to peer, a host:port. The result is never
+// address is the source of the route to peer, a host:port, unless
+// NCCL_SOCKET_IFNAME or GLOO_SOCKET_IFNAME rules that out. The result is never
 // loopback when peer is another machine.
 func Advertise(spec, peer string) (ip netip.Addr, iface string, err error) {
 	host, _, err := net.SplitHostPort(peer)
@@ -24,7 +26,9 @@ func Advertise(spec, peer string) (ip netip.Addr, iface string, err error) {
 		return netip.Addr{}, "", err
 	}
 	if spec = strings.TrimSpace(spec); spec == "" {
-		ip, err = toward(host)
+		if ip, err = toward(host); err == nil && !ip.IsLoopback() {
+			ip = heedInterfaces(own, ip, os.Getenv)
+		}
 		return ip, interfaceOf(own, ip), err
 	}
 	chosen, err := choose(own, spec)
@@ -38,6 +42,14 @@ func Advertise(spec, peer string) (ip netip.Addr, iface string, err error) {
 			"give --advertise an address that it can reach", chosen.ip, peer)
 	}
 	return chosen.ip, chosen.iface, nil
+}
+
+// ViaLoopback reports whether this machine reaches peer, a host:port, by loopback.
+// The route to it then says nothing of how other machines reach this one.
+func ViaLoopback(peer string) bool {
+	host, _, _ := net.SplitHostPort(peer)
+	ip, err := source(host)
+	return err == nil && ip.IsLoopback()
 }
 
 // toward returns the address to advertise to host when the user chose none.

@@ -25,10 +25,18 @@ type assigned struct {
 // IsLocal reports whether host is this machine's name or one of its addresses,
 // or resolves to one.
 func IsLocal(ctx context.Context, host string) bool {
+	return IsOwnName(host) || ResolvesHere(ctx, host)
+}
+
+// IsOwnName reports whether host is this machine's name, which need not resolve.
+func IsOwnName(host string) bool {
+	name, err := os.Hostname()
+	return err == nil && namesMachine(host, name)
+}
+
+// ResolvesHere reports whether a connection to host would stay on this machine.
+func ResolvesHere(ctx context.Context, host string) bool {
 	if IsLoopback(host) {
-		return true
-	}
-	if name, err := os.Hostname(); err == nil && namesMachine(host, name) {
 		return true
 	}
 	// Whatever cannot be resolved or listed is not known to be local.

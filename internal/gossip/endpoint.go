@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,6 +29,8 @@ type Endpoint struct {
 	codec   codec
 	poolKey []byte
 	outbox  chan datagram
+
+	advertised atomic.Pointer[netip.Addr]
 
 	// ctx ends when the endpoint is closed.
 	ctx   context.Context
@@ -82,6 +85,7 @@ func startOn(socks sockets, cfg Config) (*Endpoint, error) {
 		cfg: cfg, socks: socks, codec: codec, poolKey: poolKey, outbox: make(chan datagram, depth),
 		ctx: ctx, leader: Leader{Pinged: time.Now()},
 	}
+	e.Advertise(cfg.Advertise)
 
 	var running sync.WaitGroup
 	buf := make([]byte, maxFrame)
@@ -113,7 +117,12 @@ func startOn(socks sockets, cfg Config) (*Endpoint, error) {
 }
 
 // Addr returns the address at which others reach the endpoint.
-func (e *Endpoint) Addr() netip.AddrPort { return netip.AddrPortFrom(e.cfg.Advertise, e.socks.port()) }
+func (e *Endpoint) Addr() netip.AddrPort {
+	return netip.AddrPortFrom(*e.advertised.Load(), e.socks.port())
+}
+
+// Advertise changes that address, for an endpoint that listens on all of them. Its present pools keep the old one.
+func (e *Endpoint) Advertise(ip netip.Addr) { e.advertised.Store(&ip) }
 
 // Self returns the endpoint as others ping it.
 func (e *Endpoint) Self() Target { return Target{Name: e.cfg.Name, Addr: e.Addr()} }

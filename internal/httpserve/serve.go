@@ -42,6 +42,8 @@ type ServeOptions struct {
 	PlainLoopback bool
 	// Logger takes the server's complaints. Nil discards them.
 	Logger *slog.Logger
+	// Refused, if set, is told of each client that lacks the secret or has another.
+	Refused func(from, why string)
 }
 
 // Serve answers requests on l, over TLS if tlsConfig is not nil, and closes l.
@@ -49,8 +51,11 @@ type ServeOptions struct {
 // their answers are sent.
 func Serve(ctx context.Context, l net.Listener, h http.Handler, tlsConfig *tls.Config, opts ServeOptions) error {
 	l = netutil.LimitListener(l, maxConnections)
+	if opts.Refused == nil {
+		opts.Refused = func(_, _ string) {}
+	}
 	if tlsConfig != nil {
-		h = requireTLS(h, opts.PlainLoopback)
+		h = requireTLS(h, opts)
 	}
 	var conns connSet
 	srv := &http.Server{
@@ -62,7 +67,7 @@ func Serve(ctx context.Context, l net.Listener, h http.Handler, tlsConfig *tls.C
 		IdleTimeout:       idleTimeout,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ConnState:         conns.track,
-		ErrorLog:          log.New(serverLog{cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))}, "", 0),
+		ErrorLog:          log.New(serverLog{cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)), opts.Refused}, "", 0),
 	}
 	defer srv.Close()
 	srv.RegisterOnShutdown(conns.stopReading)
@@ -93,6 +98,13 @@ func splitTLS(l net.Listener, config *tls.Config, errorLog *log.Logger) (secure,
 	config = config.Clone()
 	// With one request to a connection, the limit on connections bounds both.
 	config.NextProtos = []string{"http/1.1"}
+	split := newSplit(l, errorLog)
+	secure, plain = tls.NewListener(split.Match(cmux.TLS()), config), split.Match(cmux.HTTP1Fast(http.MethodPatch))
+	go split.Serve() //nolint:errcheck // both listeners fail when it does
+	return secure, plain
+}
+
+func newSplit(l net.Listener, errorLog *log.Logger) cmux.CMux {
 	split := cmux.New(l)
 	split.SetReadTimeout(headerTimeout)
 	split.HandleError(func(err error) bool {
@@ -103,18 +115,17 @@ func splitTLS(l net.Listener, config *tls.Config, errorLog *log.Logger) (secure,
 		}
 		return true
 	})
-	secure, plain = tls.NewListener(split.Match(cmux.TLS()), config), split.Match(cmux.HTTP1Fast(http.MethodPatch))
-	go split.Serve() //nolint:errcheck // both listeners fail when it does
-	return secure, plain
+	return split
 }
 
 // requireTLS refuses plain requests in words that say what is missing.
-func requireTLS(h http.Handler, plainLoopback bool) http.Handler {
+func requireTLS(h http.Handler, opts ServeOptions) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.TLS != nil || plainLoopback && peerOf(r) != remotePeer {
+		if r.TLS != nil || opts.PlainLoopback && peerOf(r) != remotePeer {
 			h.ServeHTTP(w, r)
 			return
 		}
+		opts.Refused(r.RemoteAddr, "it has no secret")
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Connection", "close")
 		WriteError(w, &api.Error{Code: api.CodeUnauthorized,
@@ -143,12 +154,18 @@ func (s *connSet) stopReading() {
 }
 
 // serverLog passes net/http's log lines to slog.
-type serverLog struct{ logger *slog.Logger }
+type serverLog struct {
+	logger  *slog.Logger
+	refused func(from, why string)
+}
 
 func (l serverLog) Write(line []byte) (int, error) {
 	text, level := strings.TrimSpace(string(line)), slog.LevelError
-	if strings.Contains(text, "TLS handshake error") {
+	if _, rest, ok := strings.Cut(text, "TLS handshake error from "); ok {
 		level = slog.LevelDebug // any port scan causes these
+		if from, _, ok := strings.Cut(rest, ": remote error: tls: bad certificate"); ok {
+			l.refused(from, "it has another secret")
+		}
 	}
 	l.logger.Log(context.Background(), level, "http server", "error", text)
 	return len(line), nil

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 )
@@ -17,6 +18,8 @@ type Launcher struct {
 	NodeSettings
 	// Machine is the node's name as it was given, if it had to register with a suffix.
 	Machine string `json:"machine,omitempty"`
+	// Deadline is when the launcher gives up on a job that has not formed, by its own clock.
+	Deadline time.Time `json:"deadline,omitzero"`
 
 	Command api.Command `json:"command,omitzero"`
 	// Anonymous marks a launcher that was given neither a name for its job nor a

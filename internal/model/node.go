@@ -21,6 +21,9 @@ type Offer struct {
 	Address   string `json:"address"`
 	Interface string `json:"interface,omitempty"`
 	Gossip    string `json:"gossip,omitempty"`
+	// Provisional marks an address that serves only this machine, or is a guess.
+	// The node replaces it once it sees an offer that is not provisional.
+	Provisional bool `json:"provisional,omitempty"`
 	// AgentURL is where the node's own workers reach the agent.
 	AgentURL string `json:"agent_url"`
 	// FilesDir is where the agent writes files for its workers.

@@ -13,8 +13,6 @@ import (
 
 // Hosting is one launcher's part in hosting the coordinator of a Hosted job.
 type Hosting struct {
-	// Public is set for an endpoint beyond loopback, which needs a secret.
-	Public bool
 	// Listen is where this launcher tries to host, or "" if it must not.
 	Listen string
 	// Own is set where others reach this machine by a name or a NAT that it cannot
@@ -22,20 +20,34 @@ type Hosting struct {
 	Own string
 }
 
-// Hosting works out whether the launcher on a node may host.
-func (r *Rendezvous) Hosting(ctx context.Context, node string) (h Hosting, err error) {
-	host, port, err := net.SplitHostPort(r.Address)
-	h.Public = !address.IsLoopback(host)
+// Public reports whether the endpoint is beyond loopback, and so needs a secret.
+func (r *Rendezvous) Public() bool {
+	host, _, _ := net.SplitHostPort(r.Address)
+	return !address.IsLoopback(host)
+}
+
+// ExpectsOthers reports whether this is node rank 0 of several. It may well call
+// itself localhost, while the others come from other machines.
+func (l *Launch) ExpectsOthers() bool {
+	_, most := l.Job.Size()
+	return most > 1 && l.NodeRank != nil && *l.NodeRank == 0
+}
+
+// Hosting works out whether the launcher on a node may host. The answer can
+// change, since a name may enter DNS only after its machine has started.
+func (l *Launch) Hosting(ctx context.Context, node string, haveSecret bool) (h Hosting) {
+	host, port, _ := net.SplitHostPort(l.Address)
+	_, most := l.Job.Size()
 	switch {
-	case err != nil, r.IsHost != nil && !*r.IsHost:
-	case !h.Public:
-		h.Listen = r.Address
-	case address.IsLocal(ctx, host):
+	case l.IsHost != nil && !*l.IsHost:
+	case !l.Public() && (most == 1 || !haveSecret):
+		h.Listen = l.Address
+	case address.ResolvesHere(ctx, host):
 		h.Listen = ":" + port
-	case r.IsHost != nil || node == host:
+	case l.IsHost != nil || node == host || address.IsOwnName(host):
 		h.Listen, h.Own = ":"+port, net.JoinHostPort("127.0.0.1", port)
 	}
-	return h, err
+	return h
 }
 
 // ResolveLocalAddr turns torchrun's --local-addr into an IP address. It returns ""

@@ -38,6 +38,9 @@ type Rendezvous struct {
 	Address string
 	// IsHost, when nil, leaves hosting to whoever is at Address and wins the port.
 	IsHost *bool
+	// slurmNode is Slurm's name for the host, if Address was made from that, and slurmAddr
+	// the address of the machine that ran srun, if that is the same one.
+	slurmNode, slurmAddr string
 
 	JoinTimeout    time.Duration
 	FailureTimeout time.Duration
@@ -114,7 +117,7 @@ func (f *Flags) findCoordinator(job *api.JobSpec, in Input, step step) (Rendezvo
 			port = step.port(in.Ports)
 		}
 		r, err := hostedAt("SLURM_STEP_NODELIST", step.nodes[0], port)
-		r.IsHost = new(step.first)
+		r.IsHost, r.slurmNode, r.slurmAddr = new(step.first), step.nodes[0], step.firstAddr
 		return r, err
 	case f.backend == "c10d" && !f.given("master-addr") && !f.given("master-port"):
 		return hostedAt("--rdzv-endpoint", "localhost", defaultEndpointPort)

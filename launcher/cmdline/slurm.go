@@ -2,10 +2,16 @@ package cmdline
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net"
+	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
+	"time"
 
+	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/ports"
 )
@@ -22,6 +28,8 @@ type step struct {
 	// node is this one's name, and first whether it leads the list.
 	node  string
 	first bool
+	// firstAddr is the address of the first node, if the variables have it.
+	firstAddr string
 }
 
 func (s step) inside() bool { return len(s.nodes) > 0 }
@@ -48,7 +56,32 @@ func readStep(getenv func(string) string) (step, error) {
 		s.node = cmp.Or(s.node, s.nodes[index])
 	}
 	s.first = s.node == s.nodes[0] || getenv("SLURM_NODEID") == "0"
+	if allocated := allocatedNodes(getenv); getenv("ENVIRONMENT") == "BATCH" && len(allocated) > 0 && allocated[0] == s.nodes[0] {
+		s.firstAddr = getenv("SLURM_LAUNCH_NODE_IPADDR") // a batch script, and so its srun, runs on the job's first node
+	}
 	return s, nil
+}
+
+// AskSlurm replaces an endpoint that is named after a Slurm node, and is not in
+// DNS, by that node's NodeAddr.
+func (r *Rendezvous) AskSlurm(ctx context.Context) {
+	if r.slurmNode == "" || *cmp.Or(r.IsHost, new(false)) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	if _, err := net.DefaultResolver.LookupHost(ctx, r.slurmNode); err == nil {
+		return
+	}
+	// A container may lack scontrol.
+	shown, _ := exec.CommandContext(ctx, "scontrol", "show", "node", r.slurmNode).Output()
+	host := r.slurmAddr
+	if found := regexp.MustCompile(`\bNodeAddr=(\S+)`).FindSubmatch(shown); found != nil && string(found[1]) != r.slurmNode {
+		host = string(found[1])
+	}
+	if hostPort, err := address.HostPort(host, address.Port(r.Address)); err == nil {
+		r.Address = hostPort
+	}
 }
 
 // typedInPtyShell reports whether this command was typed in a shell under srun

@@ -24,6 +24,9 @@ const (
 )
 
 func listenForClients(cfg Config) (net.Listener, error) {
+	if cfg.Clients != nil {
+		return cfg.Clients, nil
+	}
 	if cfg.ClientPort == 0 {
 		return ports.Listen(cfg.Host, cfg.Ports)
 	}

@@ -51,6 +51,8 @@ type Config struct {
 	Host string
 	// ClientPort is the port for clients: 0 is a free one inside Ports.
 	ClientPort int
+	// Clients, if set, is used in place of that port.
+	Clients net.Listener
 	// PeerPort is the port for other members: 0 is that of Self.
 	PeerPort int
 	// Ports bounds the ports that are chosen freely.

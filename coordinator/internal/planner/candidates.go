@@ -21,10 +21,13 @@ type demand struct {
 	status  api.Job // which a launcher must fit
 	kind    device.Kind
 	perRank int // devices
+	// provisional is a launcher whose address other machines may not reach, if the job has one.
+	provisional *node
 }
 
 func (j *job) demand(head *model.Head, kind device.Kind, plan *model.Plan) *demand {
 	d := &demand{cluster: j.cluster, selection: j.selection, usage: j.usage, plan: plan, status: j.Describe(head), kind: kind}
+	d.provisional = j.provisional()
 	if kind != device.CPU {
 		d.perRank = max(j.Spec.DevicesPerProc, 1)
 	}
@@ -120,6 +123,8 @@ func (d *demand) bar(n *node) reason {
 		return reason{kind: isDrained}
 	case l != nil && !d.hasRanks(d.plan, n) && !l.Fits(&d.status):
 		return reason{runsAnother, brief(l.Command.Line)}
+	case d.provisional != nil && !n.offer.Provisional && !d.hasRanks(d.plan, n):
+		return reason{awaitsAddress, d.provisional.offer.Name}
 	case n.heldOut:
 		return reason{kind: isHeldOut}
 	case share != nil && share.Released:

@@ -32,11 +32,12 @@ func (j *job) whenForming(o outcome) outcome {
 	if len(ready) < fewest {
 		o.timers.lastCall = time.Time{}
 	}
+	o.timers.lastCall = byDeadline(o.timers.lastCall, ready)
 	if len(ready) >= most || !j.now.Before(o.timers.lastCall) {
 		seats, err = j.firstSeats(d, candidates, ready)
 	}
 	if err == nil {
-		if o.timers.lastCall = j.lastCall(len(ready)); j.now.Before(o.timers.lastCall) {
+		if o.timers.lastCall = byDeadline(j.lastCall(len(ready)), ready); j.now.Before(o.timers.lastCall) {
 			err = fmt.Errorf("%d of at most %s: last call for more", len(ready), count(most, "node"))
 		} else if o, err = j.publish(o, d.kind, seats, "formed"); err == nil {
 			return o

@@ -51,6 +51,29 @@ func commandsOf(state *model.State, seats []model.Seat) (commands []api.Command)
 	return commands
 }
 
+// provisional returns one of the job's live launchers that has a provisional address, or nil.
+func (j *job) provisional() *node {
+	if !j.Launched {
+		return nil
+	}
+	for _, n := range j.nodes {
+		if n.offer.Provisional && n.standing == present && j.selects(n.offer) {
+			return n
+		}
+	}
+	return nil
+}
+
+// byDeadline brings the end of a last call forward to when the first of the launchers would give up.
+func byDeadline(lastCall time.Time, ready []candidate) time.Time {
+	for _, c := range ready {
+		if l := c.offer.Launcher; l != nil && !l.Deadline.IsZero() && l.Deadline.Before(lastCall) {
+			lastCall = l.Deadline
+		}
+	}
+	return lastCall
+}
+
 // desertedAfter is how long all of a job's launchers must be silent before it gives way to another.
 const desertedAfter = 10 * time.Minute
 

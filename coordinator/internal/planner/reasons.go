@@ -42,6 +42,7 @@ const (
 	isReleasing    reasonKind = "has yet to let go of its earlier ranks"
 	isBlind        reasonKind = "cannot read its devices (%s): mend that, or set device to cpu"
 	runsAnother    reasonKind = "runs another command (%s)"
+	awaitsAddress  reasonKind = "is waiting for an address at which it can reach %s"
 	hasNodeRank    reasonKind = "has node rank %s"
 	hasNo          reasonKind = "has no %s"
 	hasTooFew      reasonKind = "has %s"
