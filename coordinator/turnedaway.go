@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
@@ -40,24 +41,32 @@ func (s *Server) turnedAway(from, why string) {
 
 // watchCommands tells of the launchers that register with another command than their job's, and so leave again.
 func (s *Server) watchCommands(ctx context.Context) error {
-	for changed := s.mirror.Changed(); await.Sleep(ctx, time.Second); changed = s.mirror.Changed() {
+	for rest := time.Duration(0); await.Sleep(ctx, rest); {
+		changed, began := s.mirror.Changed(), time.Now()
 		s.mirror.Read(func(state *model.State) {
-			for id, n := range state.Nodes {
-				offer := state.Offer(n)
-				if offer == nil || offer.Launcher == nil || !n.Status.Left || len(n.Shares) > 0 {
-					continue
-				}
-				l := offer.Launcher
-				job, head := state.Jobs[l.Job], state.Heads[l.Job]
-				if _, seated := state.Plan(l.UID).NodeRank(id); !seated && job != nil && head != nil && !l.Fits(new(job.Describe(head))) {
-					s.turnedAway(offer.Name, "it runs another command: "+l.Command.Line)
+			for name, job := range state.Jobs {
+				if head := state.Heads[name]; head != nil {
+					s.tellOfMisfits(state, new(job.Describe(head)))
 				}
 			}
 		})
+		rest = restFactor * time.Since(began)
 		select {
 		case <-changed:
 		case <-ctx.Done():
 		}
 	}
 	return nil
+}
+
+func (s *Server) tellOfMisfits(state *model.State, job *api.Job) {
+	plan := state.Plan(job.UID)
+	for id, n := range state.Nodes {
+		if _, seated := plan.NodeRank(id); seated || len(n.Shares) > 0 {
+			continue
+		}
+		if offer := state.Offer(n); offer != nil && offer.Launcher != nil && offer.Launcher.UID == job.UID && !offer.Launcher.Fits(job) {
+			s.turnedAway(offer.Name, "it runs another command: "+offer.Launcher.Command.Line)
+		}
+	}
 }

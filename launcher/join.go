@@ -15,7 +15,7 @@ import (
 // of the last one, which would wait for them while they waited for it.
 var errClosing = errors.New("its job is over, and it is about to close")
 
-// remindEvery is how often a launcher says that it still has no coordinator. The cause may have changed.
+// remindEvery spaces the news that a launcher has no coordinator for another reason than before.
 const remindEvery = 30 * time.Second
 
 // Coordinator is the part of api.Client that a launcher uses.
@@ -32,6 +32,7 @@ func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID st
 	ctx, cancel := context.WithTimeoutCause(ctx, cfg.Timeout, expired)
 	defer cancel()
 	var cannotHost bool
+	var announced string
 	var announcedAt time.Time
 	began := time.Now()
 	err = await.Eagerly.Until(ctx, func() error {
@@ -42,8 +43,8 @@ func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID st
 		return err
 	}, func(err error) bool {
 		again := api.Temporary(err) && !cannotHost
-		if again && time.Since(began) >= quietWait && time.Since(announcedAt) >= remindEvery {
-			announcedAt = time.Now()
+		if again && time.Since(began) >= quietWait && err.Error() != announced && time.Since(announcedAt) >= remindEvery {
+			announced, announcedAt = err.Error(), time.Now()
 			cfg.Logger.Info("waiting for the coordinator", "address", l.Address, "cause", err)
 		}
 		return again

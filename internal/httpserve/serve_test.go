@@ -84,7 +84,7 @@ func TestTLSPort(t *testing.T) {
 			t.Errorf("plain: %d %s", status, body)
 		}
 	}
-	if w := answer(requireTLS(m, true), request(remotePeer, "GET", "/healthz", nil)); w.Code != http.StatusUnauthorized {
+	if w := answer(requireTLS(m, ServeOptions{PlainLoopback: true, Refused: func(_, _ string) {}}), request(remotePeer, "GET", "/healthz", nil)); w.Code != http.StatusUnauthorized {
 		t.Errorf("plain, from another machine: %d", w.Code)
 	}
 }
