@@ -35,6 +35,9 @@ func (s *supervisor) refusal() error {
 	if len(job.Commands) == 0 && !job.State.Over() {
 		return nil // the other launcher's command is on its way
 	}
+	if s.view.Node == "" && !job.State.Over() && s.host.lost == nil {
+		return nil // it registers first, so that the host can tell whom it has turned away
+	}
 	var message strings.Builder
 	fmt.Fprintf(&message, "cannot join job %s at %s: %s\n", job.Name, self.Address, problem)
 	for _, theirs := range job.Commands {
