@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -88,23 +87,14 @@ func (s *suite) gossip(t *testing.T) {
 // compileTests builds a package's tests, so that no compiler runs beside them.
 func compileTests(t *testing.T, pkg string) (binary string) {
 	binary = filepath.Join(t.TempDir(), "bench.test")
-	outputOf(t, exec.CommandContext(patient(t), "go", "test", "-C", rig.Root(pkg), "-tags=bench", "-c", "-o", binary))
+	rig.Tool(t, rig.Root(pkg), "go", "test", "-tags=bench", "-c", "-o", binary)
 	return binary
 }
 
 // timeBenchmark returns the time of one of a Go benchmark's iterations.
 func (s *suite) timeBenchmark(t *testing.T, binary, name string) time.Duration {
-	printed := outputOf(t, exec.CommandContext(patient(t), binary, "-test.run=^$", "-test.bench=^"+name+"$", "-test.benchtime="+s.span(500*time.Millisecond).String()))
+	printed := rig.Tool(t, "", binary, "-test.run=^$", "-test.bench=^"+name+"$", "-test.benchtime="+s.span(500*time.Millisecond).String())
 	return time.Duration(numberAfter(t, printed, name+`(?:-\d+)?\s+\d+`))
-}
-
-func outputOf(t *testing.T, cmd *exec.Cmd) string {
-	t.Helper()
-	printed, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %v\n%s", cmd, err, printed)
-	}
-	return string(printed)
 }
 
 // numberAfter returns the number that follows a pattern at the start of a line.
