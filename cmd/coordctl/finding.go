@@ -32,6 +32,36 @@ func (g *globals) reading(cmd *cobra.Command, args []string, use func(*api.Clien
 	return errors.Join(err, unreached)
 }
 
+// aboutCluster is online for a command that names no job: one of the user's runs stands in only where there is no coordd.
+func (g *globals) aboutCluster(run func(*cobra.Command, *api.Client, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := g.withClient(func(client *api.Client) error { return run(cmd, client, args) })
+		if isAbsence(err) && !cmd.Flags().Changed("coordinator") {
+			return g.online(run)(cmd, args)
+		}
+		return err
+	}
+}
+
+// allJobs lists the coordinator's jobs, and then the user's own runs.
+func (g *globals) allJobs(cmd *cobra.Command) (jobs []api.Job, err error) {
+	err = g.withClient(func(client *api.Client) (err error) {
+		jobs, err = client.Jobs(cmd.Context())
+		return err
+	})
+	live, unreached := g.ownRuns(cmd, "")
+	if unreached != nil {
+		notef(cmd, "%v", unreached)
+	}
+	for _, run := range live {
+		jobs = append(jobs, run.Status)
+	}
+	if len(live) > 0 && isAbsence(err) {
+		return jobs, nil
+	}
+	return jobs, err
+}
+
 // ownRuns returns the user's runs that a name, which may be empty, can mean. A
 // coordinator that was typed is always meant. One that is set for every command
 // is too, unless it lacks the job that is named.

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 )
 
@@ -16,8 +15,8 @@ func newJobsCommand(g *globals) *cobra.Command {
 		Short:             "List the jobs",
 		Args:              takes(cobra.NoArgs),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: g.online(func(cmd *cobra.Command, client *api.Client, _ []string) error {
-			jobs, err := client.Jobs(cmd.Context())
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			jobs, err := g.allJobs(cmd)
 			if err != nil {
 				return err
 			}
@@ -25,6 +24,6 @@ func newJobsCommand(g *globals) *cobra.Command {
 				notef(cmd, "%v", errNoJobs)
 			}
 			return g.print(cmd, map[string]any{"jobs": jobs}, func(w io.Writer) { show.Jobs(w, jobs, time.Now()) })
-		}),
+		},
 	}
 }

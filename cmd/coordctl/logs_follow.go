@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/runs"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 )
 
@@ -36,10 +37,12 @@ func (o *logsOptions) followLogs(cmd *cobra.Command, client *api.Client, job api
 	}
 	for {
 		done, err := f.step()
-		// A launcher's coordinator goes with its job, but a standing one comes back.
-		if o.found != nil && isUnreachable(err) {
-			notef(cmd, "job %s has ended", job.Name)
-			done, err = true, nil
+		switch {
+		case cmd.Context().Err() != nil:
+			done, err = true, nil // the usual way to stop following
+		case o.found != nil && isUnreachable(err):
+			// A launcher's coordinator goes with its job, but a standing one comes back.
+			done, err = true, f.end("ended", runs.Failures(job.UID))
 		}
 		if done || err != nil && !api.Temporary(err) {
 			return errors.Join(err, printText(cmd, f.lines.Flush))
@@ -49,7 +52,6 @@ func (o *logsOptions) followLogs(cmd *cobra.Command, client *api.Client, job api
 		}
 		select {
 		case <-cmd.Context().Done():
-			return printText(cmd, f.lines.Flush) // the usual way to stop following
 		case <-time.After(followPeriod):
 		}
 	}
@@ -62,15 +64,11 @@ func (f *follower) step() (done bool, err error) {
 	case err != nil:
 		return false, err
 	case job.State.Over():
-		if job.State == api.Failed && job.Failure != nil && f.output == formatTable {
-			// Its last words may have come after the last look.
-			err = printText(f.cmd, func(w io.Writer) {
-				f.lines.Flush(w)
-				show.Failures(w, f.matching([]api.PastFailure{{Job: job.Name, Failure: *job.Failure}}), time.Local)
-			})
+		failures, _ := f.client.Failures(f.cmd.Context(), job.Name) // a launcher's coordinator may have gone by now
+		if len(failures) == 0 {
+			failures = runs.Failures(job.UID)
 		}
-		notef(f.cmd, "job %s has %s", job.Name, job.State)
-		return true, err
+		return true, f.end(string(job.State), failures)
 	case job.Generation < f.next.Generation:
 		return false, nil
 	}
@@ -93,6 +91,22 @@ func (f *follower) step() (done bool, err error) {
 		notef(f.cmd, "generation %d has started", f.next.Generation)
 	}
 	return false, nil
+}
+
+// end shows the failures that have come since the last look, whose last words may have been missed.
+func (f *follower) end(how string, failures []api.PastFailure) error {
+	defer notef(f.cmd, "job %s has %s", f.job.Name, how)
+	var missed []api.PastFailure
+	for _, failure := range f.matching(failures) {
+		if failure.UID == f.job.UID && failure.Generation >= f.next.Generation && f.output == formatTable {
+			failure.Log = "" // most of it has been printed
+			missed = append(missed, failure)
+		}
+	}
+	return printText(f.cmd, func(w io.Writer) {
+		f.lines.Flush(w)
+		show.Failures(w, missed, time.Local)
+	})
 }
 
 func (f *follower) write(w io.Writer, logs api.Logs, ended bool) {

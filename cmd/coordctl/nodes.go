@@ -20,7 +20,7 @@ func newNodesCommand(g *globals) *cobra.Command {
 		Short:             "List the nodes and their devices",
 		Args:              takes(cobra.NoArgs),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: g.online(func(cmd *cobra.Command, client *api.Client, _ []string) error {
+		RunE: g.aboutCluster(func(cmd *cobra.Command, client *api.Client, _ []string) error {
 			nodes, err := client.Nodes(cmd.Context())
 			if err != nil {
 				return err

@@ -54,6 +54,7 @@ func TestAPlainRunIsSeenWithNoFlag(t *testing.T) {
 
 	other.shows("status", name, "running")
 	other.shows("groups", "tp")
+	other.shows("nodes", "ready")
 	other.shows("logs", "[rank 0] hello from 1-0\n[rank 1] hello from 1-1\n")
 	job.Equal("one rank's output", other.shows("logs --rank 1", "hello"), "hello from 1-1\n")
 	other.shows("ranks --all", "PID", " "+workers[0]["PID"]+" ", " "+workers[1]["PID"]+" ")
@@ -83,7 +84,7 @@ func TestAPlainRunIsSeenWithNoFlag(t *testing.T) {
 
 	job.Exit(2, 0, 4)
 	rig.ExpectEnd(t, launcher, 4)
-	follower.Succeed()
+	job.Contains(follower.Succeed(), "last words of 2-0")
 	other.shows("logs", "exited with status 4\nhello from 2-0\nlast words of 2-0\n")
 	left, _ := filepath.Glob(filepath.Join(state, "rankcoord/runs/running/*"))
 	job.Equal("the records that are left", len(left), 0)
@@ -110,6 +111,7 @@ func TestSeveralRunsOfOneUser(t *testing.T) {
 	for _, alias := range []string{"4711", "llama"} {
 		other.shows("status "+alias, names[1])
 	}
+	other.shows("jobs", names...)
 	first.Refused(other.start("status"), 2, append(names, "name one")...)
 	// A coordinator that is set for every command does not hide a run that is named.
 	terminal{first.With("COORD_COORDINATOR=" + rig.Addr(t))}.shows("status llama", names[1])

@@ -16,6 +16,6 @@ func Events(w io.Writer, events []api.Event, zone *time.Location) {
 		if e.Job != "" {
 			subject = e.Job + when(e.Generation > 0, fmt.Sprintf(", generation %d", e.Generation))
 		}
-		linef(w, "%s  %-10s  %s", e.Time.In(zone).Format(time.DateTime), e.Type, join(": ", subject, e.Message))
+		linef(w, "%s  %-10s  %s", e.Time.In(zone).Format(time.DateTime), e.Type, aside(join(": ", subject, e.Message), e.Timing.String()))
 	}
 }

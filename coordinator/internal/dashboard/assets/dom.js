@@ -59,6 +59,8 @@ function patch(old, next) {
 
 export const badge = (text, tone = text) => h("span", { class: `badge ${tone}` }, text);
 
+export const notice = (id, tone, lead, ...rest) => h("div", { id, class: `notice ${tone}` }, h("b", {}, lead), " ", rest);
+
 /** Holds what is left of a list that has been cut short. */
 export const more = (label, ...rest) => h("details", {}, h("summary", {}, label), rest);
 

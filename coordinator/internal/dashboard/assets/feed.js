@@ -81,6 +81,7 @@ export class Feed {
   async refresh({ job: name, kind }) {
     await this.#refreshEvents();
     this.jobs = (await get("jobs")).jobs;
+    this.#updateTimings();
     await this.#refreshJob(name === undefined ? (this.jobs.find((job) => !isOver(job)) ?? this.jobs[0])?.name : name, kind);
     await this.#refreshNodes();
   }
@@ -92,6 +93,15 @@ export class Feed {
     const startedOver = events[0].sequence <= after; // as after a restore
     this.events = (startedOver ? events : this.events.concat(events)).slice(-eventsKept);
     this.#nodesStale = true;
+  }
+
+  /** A generation's event is filled in after it has been fetched, and its job has the same figures. */
+  #updateTimings() {
+    const jobs = new Map(this.jobs.map((job) => [job.uid, job]));
+    for (const event of this.events) {
+      const job = jobs.get(event.uid);
+      if (event.type === "generation" && event.generation === job?.generation) event.timing = job.timing ?? event.timing;
+    }
   }
 
   async #refreshNodes() {

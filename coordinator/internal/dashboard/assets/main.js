@@ -5,7 +5,9 @@ import { Feed, RequestError, silence } from "./feed.js";
 import { Grid, hueOf } from "./grid.js";
 import { clusterRows, jobRows, nodesFor, search } from "./layout.js";
 import { clusterLegend, detailsPanel, faultsPanel, historyPanel, jobLegend, kindsPanel } from "./panels.js";
+import { isStalled } from "./progress.js";
 import { amendRoute, currentRoute } from "./route.js";
+import { stacksPanel, takeStacks } from "./stacks.js";
 import { clusterSummary, jobList, jobSummary, missingJob } from "./summary.js";
 import { moment, parseRanges } from "./text.js";
 
@@ -14,7 +16,7 @@ const refreshPeriod = 1000;
 const longestSilence = 2000;
 
 const feed = new Feed();
-const grid = new Grid(byId("grid"), { onPoint: (spot) => show(byId("details"), detailsPanel(spot, marks)), onClick: choose });
+const grid = new Grid(byId("grid"), { onPoint: (spot) => show(byId("details"), detailsPanel(spot, marks, feed.job)), onClick: choose });
 let rows = [];
 let marks = {};
 let lastHeard;
@@ -35,7 +37,9 @@ const choiceChanged = changeDetector();
 /** The ranks that a job's grid marks, in ranges, by the class that marks them. */
 const marksOf = (job) => ({
   unfetched: ["running", "degraded"].includes(job?.state) ? job.unfetched : undefined,
-  culprit: job?.state === "failed" ? job.failure?.rank.toString() : undefined,
+  culprit: job?.state === "failed" ? job.failure?.rank.toString() : isStalled(job) ? job.stall.ranks : undefined,
+  working: isStalled(job) ? undefined : job?.stall?.ranks,
+  slow: job?.slow?.map(({ rank }) => rank).join(),
 });
 
 /** The hues of the jobs that hold a device. They go by age, so that a new job changes no other's. */
@@ -84,10 +88,11 @@ function render(route) {
   // Once the page has picked a job it keeps to it, whatever is submitted later.
   if (job && currentRoute().job === undefined) amendRoute({ job: job.name });
   renderGrid(nodesShown);
-  document.title = job ? `${job.name}: ${job.state} · rankcoord` : "rankcoord";
+  document.title = job ? `${job.name}: ${isStalled(job) ? "stalled" : job.state} · rankcoord` : "rankcoord";
   show(byId("jobs"), jobList(feed, nodesShown));
   show(byId("summary"), job ? jobSummary(job, rows, marks.unfetched) : nodesShown ? clusterSummary(feed, rows) : missingJob(route.job));
   show(byId("faults"), faultsPanel(job ? nodesFor(job, nodes) : nodes, rows));
+  show(byId("stacks"), stacksPanel(job));
   show(byId("history"), (job || nodesShown) && historyPanel(events, job));
   renderChoice();
 }
@@ -113,6 +118,13 @@ byId("find").addEventListener("input", ({ target }) => {
   choose(found);
 });
 byId("details").addEventListener("click", ({ target }) => target.id === "close" && choose(null));
+document.addEventListener("click", ({ target }) => {
+  if (target.dataset.stacks === undefined) return;
+  takeStacks(feed.job, target.dataset.stacks, () => {
+    show(byId("stacks"), stacksPanel(feed.job));
+    byId("stacks").scrollIntoView({ block: "nearest" });
+  });
+});
 
 let wake = () => {};
 addEventListener("hashchange", () => wake());

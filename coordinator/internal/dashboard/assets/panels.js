@@ -1,8 +1,9 @@
 // The panels around the grid. Each returns its content, or nothing if it has none.
 
 import { badge, h, more } from "./dom.js";
-import { kindsOf } from "./feed.js";
+import { isOver, kindsOf } from "./feed.js";
 import { faultsOf } from "./layout.js";
+import { timingBar } from "./progress.js";
 import { link } from "./route.js";
 import { count, moment, number, runsOf } from "./text.js";
 
@@ -10,7 +11,7 @@ const mostFaults = 8;
 const mostRuns = 8;
 const mostEvents = 200;
 
-const markNames = { unfetched: "not fetched", culprit: "to blame" };
+const markNames = { unfetched: "not fetched", culprit: "to blame", working: "working", slow: "slow" };
 
 const spans = { in_node: "in a node", in_domain: "in a domain", crossing: "crossing" };
 
@@ -51,13 +52,13 @@ export function historyPanel(events, job) {
     return h("li", { "data-type": event.type, "data-key": event.sequence },
       h("time", { datetime: event.time }, moment(event.time)),
       h("b", {}, subject),
-      h("span", {}, !job && event.job && `${event.job}: `, event.message, event.nodes && h("small", {}, event.nodes)));
+      h("span", {}, !job && event.job && `${event.job}: `, event.message, event.nodes && h("small", {}, event.nodes), timingBar(event.timing)));
   });
   return items.length > 0 && [h("h2", {}, "History"), h("ol", { tabindex: 0 }, items)];
 }
 
-/** Describes what is pointed at in the grid. */
-export function detailsPanel(spot, marks) {
+/** Describes what is pointed at in the grid, which shows a job or else the cluster. */
+export function detailsPanel(spot, marks, job) {
   if (!spot) return h("small", {}, "Point at a rank to see its peers, or at a node to see its labels. Click to keep it.");
   const { row, row: { node }, cell: { rank, localRank, device } = {}, group, chosen } = spot;
   const facts = [
@@ -78,6 +79,7 @@ export function detailsPanel(spot, marks) {
     h("h2", {}, title, Object.entries(markNames).map(([mark, name]) => marks[mark].has(rank) && badge(name, mark)), row.spare && badge("spare", "plain")),
     chosen && h("button", { id: "close", "aria-label": "Close" }, "×"),
     h("dl", {}, facts.filter(([, value]) => value).map(([name, value]) => [h("dt", {}, name), h("dd", {}, value)])),
+    chosen && rank !== undefined && !isOver(job) && h("button", { "data-stacks": rank }, "Take its stack"),
   ];
 }
 

@@ -1,8 +1,9 @@
 // The list of jobs, and the heading of a job or of the cluster.
 
-import { badge, h, output } from "./dom.js";
+import { badge, h, notice, output } from "./dom.js";
 import { rankList } from "./panels.js";
-import { link } from "./route.js";
+import { slowNotice, stallNotice, stateBadges } from "./progress.js";
+import { link, rankLink } from "./route.js";
 import { count, moment, number } from "./text.js";
 
 export function jobList({ jobs, job: shown, nodes }, nodesShown) {
@@ -11,33 +12,35 @@ export function jobList({ jobs, job: shown, nodes }, nodesShown) {
   return [
     entry(link({}), nodesShown, h("b", {}, "All nodes"), `${number(ready)} of ${number(nodes.length)} ready`),
     h("h2", {}, jobs.length > 0 ? "Jobs" : "No jobs"),
-    jobs.map((job) => entry(link({ job: job.name }), job.uid === shown?.uid, [h("b", {}, job.name), badge(job.state)], job.reason)),
+    jobs.map((job) => entry(link({ job: job.name }), job.uid === shown?.uid, [h("b", {}, job.name), stateBadges(job)], job.reason)),
   ];
 }
 
 const figures = (values) =>
   h("dl", { class: "figures" }, Object.entries(values).map(([name, value]) => h("div", {}, h("dt", {}, name), h("dd", {}, number(value)))));
 
-const notice = (id, tone, lead, ...rest) => h("div", { id, class: `notice ${tone}` }, h("b", {}, lead), " ", rest);
-
-const rankLink = (job, rank) => h("a", { href: link({ job: job.name, chosen: rank }) }, `rank ${rank}`);
+function failureNotice(job) {
+  const { generation, rank, node, status, signal, hang, out_of_memory: outOfMemory, output: text } = job.failure;
+  const killer = outOfMemory ? "the kernel's out-of-memory killer" : signal;
+  const ending = hang ? `is to blame, as ${hang}` : killer ? `was killed by ${killer}` : `exited with status ${status}`;
+  return notice("failure", job.state === "failed" ? "failed" : "plain", `Generation ${generation}:`,
+    rankLink(job, rank), ` on ${node} ${ending}`, text && output(text.trimEnd()));
+}
 
 const simulatedBadge = (rows) => rows.some((row) => row.cells.some((cell) => cell.device?.simulated)) && badge("simulated devices", "plain");
 
 export function jobSummary(job, rows, unfetched) {
-  const { failure } = job;
-  const ending = failure?.signal ? `was killed by ${failure.signal}` : `exited with status ${failure?.status}`;
   return [
     h("div", { class: "title" },
-      h("h1", {}, job.name, badge(job.state), simulatedBadge(rows)),
+      h("h1", {}, job.name, stateBadges(job), simulatedBadge(rows)),
       h("p", {}, `${job.reason} · ${job.launched ? "launched" : "submitted"} ${moment(job.created)}`)),
     figures({ generation: job.generation, ranks: job.world_size, nodes: job.nodes, spares: job.spares?.length ?? 0, restarts: job.restarts }),
+    job.stall && stallNotice(job),
+    job.slow?.length > 0 && slowNotice(job),
     job.arrived && notice("arrived", "plain", "Ready for it:", job.arrived),
     unfetched.size > 0 &&
       notice("unfetched", "waiting", `${count(unfetched.size, "rank")} yet to fetch an assignment:`, rankList(unfetched)),
-    failure &&
-      notice("failure", job.state === "failed" ? "failed" : "plain", `Generation ${failure.generation}:`,
-        rankLink(job, failure.rank), ` on ${failure.node} ${ending}`, failure.output && output(failure.output.trimEnd())),
+    job.failure && failureNotice(job),
   ];
 }
 

@@ -4,6 +4,11 @@ export const number = (n) => n.toLocaleString("en");
 
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+export const seconds = (s) => (s < 1 ? `${Math.max(Math.round(s * 1000), 1)} ms` : `${s.toFixed(1)} s`);
+
+/** Writes "3" as "rank 3", and "3,8-15" as "ranks 3, 8–15". */
+export const ranksIn = (ranges) => `${/\D/.test(ranges) ? "ranks" : "rank"} ${ranges.replaceAll(",", ", ").replaceAll("-", "–")}`;
+
 export const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 
 /** Reads "3,8-15". */
