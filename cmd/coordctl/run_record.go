@@ -56,8 +56,8 @@ func (c *runCluster) announce(job api.Job) (withdraw func(context.Context)) {
 		failures, _ := c.client.Failures(ctx, job.Name) // the launcher prints the last one anyway
 		written := make(chan struct{})
 		go func() {
-			_ = runs.SaveFailures(name, failures) // Keep has told of a folder that cannot be written
 			writing.Wait()
+			_ = runs.SaveFailures(name, failures) // Keep has told of a folder that cannot be written
 			close(written)
 		}()
 		select {

@@ -38,10 +38,10 @@ func (f folder) write(name string, record any) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+	file, err := createIn(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) { // a launcher that was leaving has removed the empty folder
+		file, err = createIn(filepath.Dir(path))
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".*")
 	if err != nil {
 		return err
 	}
@@ -55,6 +55,23 @@ func (f folder) write(name string, record any) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
+}
+
+func createIn(dir string) (*os.File, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(dir, ".*")
+}
+
+// missing returns the folders that a write would have to make, the innermost first.
+func (f folder) missing() (dirs []string) {
+	for dir, _ := f.path(); dir != filepath.Dir(dir) && dir != ""; dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 func (f folder) read(name string, record any) bool {

@@ -75,10 +75,15 @@ func (r Run) TLS() *tls.Config {
 	return &tls.Config{MinVersion: tls.VersionTLS13, RootCAs: roots, ServerName: r.ServerName}
 }
 
-// Keep keeps the record in the user's folder until ctx ends, or it cannot be written.
+// Keep keeps the record in the user's folder until ctx ends, or it cannot be written. It leaves nothing behind.
 func (r Run) Keep(ctx context.Context) error {
-	file := rand.Text() + ".json"
-	defer running.remove(file)
+	file, made := rand.Text()+".json", running.missing()
+	defer func() {
+		running.remove(file)
+		for _, dir := range made {
+			_ = os.Remove(dir) // fails where others have put something
+		}
+	}()
 	for {
 		if err := running.write(file, r); err != nil {
 			return err
