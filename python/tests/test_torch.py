@@ -28,7 +28,6 @@ def torch(monkeypatch: pytest.MonkeyPatch, agent: FakeAgent) -> mock.Mock:
     torch.backends.cuda.matmul.fp32_precision = "none"
     torch.get_float32_matmul_precision.return_value = "highest"
     torch.distributed.is_initialized.return_value = False
-    torch.distributed.get_backend.return_value = "nccl"
     torch.distributed.get_rank.return_value = 1
     monkeypatch.setitem(sys.modules, "torch", torch)
     monkeypatch.setitem(sys.modules, "torch.distributed", torch.distributed)
@@ -174,3 +173,23 @@ def test_an_existing_group_must_have_the_jobs_ranks(torch: mock.Mock) -> None:
     torch.distributed.get_world_size.return_value = 1
     with pytest.raises(rankcoord.Error, match=r"rank 0 of 1 in PyTorch's .* rank 1 of 3 in job"):
         rankcoord.torch.init()
+
+
+@pytest.mark.parametrize(
+    ("backend", "assigned", "chosen"),
+    [("nccl", H100, [("cuda", 1)]), ("nccl", {"kind": "cpu"}, [("cuda", 2)]), ("gloo", H100, [])],
+)
+def test_the_device_follows_an_existing_group(
+    agent: FakeAgent, torch: mock.Mock, backend: str, assigned: object, chosen: list[object]
+) -> None:
+    agent.overrides["device"] = assigned
+    os.environ.update(COORD_LOCAL_RANK="1", LOCAL_RANK="2", RANK="1", COORD_GENERATION="1")
+    dist = torch.distributed
+    dist.is_initialized.return_value = True
+    dist.get_world_size.return_value = 3
+    dist.get_backend.return_value = backend
+    dist.distributed_c10d._world.pg_names = {}
+    torch.tensor.return_value = 0
+    rankcoord.torch.init()
+    assert [call.args[0] for call in torch.cuda.set_device.call_args_list] == chosen
+    dist.init_process_group.assert_not_called()

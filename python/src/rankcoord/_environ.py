@@ -11,9 +11,10 @@ from ._error import Error
 if TYPE_CHECKING:
     from ._assignment import Assignment
 
+# Under --virtual-local-rank, LOCAL_RANK is 0 in every worker.
 # Open MPI comes before Slurm: under mpirun in an allocation, every rank
 # inherits the SLURM_LOCALID of its node's daemon.
-LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
+LOCAL_RANKS = ("COORD_LOCAL_RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "SLURM_LOCALID")
 
 # The variables that each vendor's runtime reads. It may apply one on top of another.
 _LAYERS = {

@@ -56,7 +56,7 @@ def new_groups(
         for kind, ranks in members
     ]
     # The store may live in rank 0, which must not run ahead and exit while others still need it.
-    dist.barrier(device_ids=[device.index] if "nccl" in dist.get_backend() else None)
+    dist.barrier(device_ids=[device.index] if device.type == "cuda" else None)
     return groups
 
 
@@ -101,10 +101,13 @@ def _adopt(assignment: Assignment | None) -> torch.device:
             f"{assignment.rank} of {assignment.world_size} in job {assignment.job}: "
             "let init_process_group() read RANK and WORLD_SIZE"
         )
-    if dist.get_backend() in ("gloo", "cpu:gloo"):  # the script has chosen the CPU
+    backend = dist.get_backend()
+    if backend in ("gloo", "cpu:gloo"):  # the script has chosen the CPU
         device = torch.device("cpu")
+    elif not assignment or (assignment.device.kind == "cpu" and "nccl" in backend):
+        device = _torch_device.select(None)  # GPUs that nobody assigned, as under --device none
     else:
-        device = _torch_device.select(assignment.device if assignment else None)
+        device = _torch_device.select(assignment.device)
     _even_out_groups(device)
     return device
 
