@@ -66,6 +66,11 @@ func checkEnvironment(t *testing.T, env, version string) {
 		}
 	}
 	installedJob(t, env, "./bin/python", "-c", pythonWorker)
+
+	// The environment is not activated, and no other Python has the package.
+	j := rig.NewJob(t, "--nproc-per-node", "2").Running(rig.File(t, "worker.py", pythonWorker))
+	j.Launcher = []string{filepath.Join(env, "bin", "coordctl"), "run"}
+	j.Contains(j.Start().Succeed(), "rank 0 of 2", "rank 1 of 2")
 }
 
 // No test builds the image, so this is what shows that its build would find every package.
