@@ -64,18 +64,13 @@ spec:
         - name: workers
           image: rankcoord:local # your training image, with coordctl copied into it
           command:
-            - bash
+            - coordctl
+            - work
+            - --job=example
+            # Put train.py and its arguments here.
+            - sh
             - -c
-            - |
-              set -e
-              # Put python train.py here.
-              worker=(sh -c 'echo "rank $RANK of $WORLD_SIZE, GPU $LOCAL_RANK, master $MASTER_ADDR:$MASTER_PORT"')
-              pids=()
-              for local_rank in {0..7}; do
-                coordctl env example --local-rank "$local_rank" -- "${worker[@]}" &
-                pids+=($!)
-              done
-              for pid in "${pids[@]}"; do wait "$pid"; done
+            - echo "rank $RANK of $WORLD_SIZE, GPU $LOCAL_RANK, master $MASTER_ADDR:$MASTER_PORT"
           env:
             - {name: COORD_AGENT, value: /run/rankcoord/agent.sock}
           resources:

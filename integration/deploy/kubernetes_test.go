@@ -48,8 +48,12 @@ func TestSystemKubernetesManifestsRunTheExampleJob(t *testing.T) {
 		agents[1].box.Kill()
 		k.startPod("agent", agent, nodes[1], nil, "COORD_SIMULATE=gpu=8").awaitProbes()
 
+		var workers []*kubePod
+		for _, node := range nodes[1:] {
+			workers = append(workers, k.startPod("workers", k.object("Job", "example-workers").Spec.Template.Spec, node, nil))
+		}
 		for i, node := range nodes[1:] {
-			printed := k.startPod("workers", k.object("Job", "example-workers").Spec.Template.Spec, node, nil).main.Succeed()
+			printed := workers[i].main.Succeed()
 			for gpu := range 8 {
 				if want := fmt.Sprintf("rank %d of 16, GPU %d, master %s:", 8*i+gpu, gpu, nodes[1].host.IP); !strings.Contains(printed, want) {
 					t.Errorf("the workers on %s printed %q, want %q", node.name, printed, want)
