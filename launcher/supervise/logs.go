@@ -100,7 +100,7 @@ func (l *Logs) Tidy() {
 
 // capture returns a pipe that takes one stream of a worker wherever it should go.
 func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (*pipe, error) {
-	screen := map[Streams]*console.Stream{Stdout: s.Stdout, Stderr: s.Stderr}[stream]
+	screen := s.screen(stream)
 	if s.Direct {
 		w := screen.Writer()
 		w.Eager = true
@@ -119,15 +119,14 @@ func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (
 			redirected = false // the console is better than nowhere
 		}
 	}
-	if redirected && !teed || len(logs.Shown) > 0 && !slices.Contains(logs.Shown, a.LocalRank) {
+	if redirected && !teed || !logs.shows(a.LocalRank) {
 		return newPipe(logs.Recent.tap(a, sinks), nil)
 	}
 	w := screen.Writer()
-	if w.Prompts = screen.Watched(); !teed {
-		return newTerminal(append(sinks, w), screen)
+	if w.Prompts = screen.Watched(); teed {
+		w.Prefix = logs.prefix(a)
 	}
-	w.Prefix = logs.prefix(a)
-	if texts := logs.Duplicate[stream]; len(sinks) > 0 && len(texts) > 0 {
+	if texts := logs.Duplicate[stream]; teed && len(sinks) > 0 && len(texts) > 0 {
 		chosen := files.duplicate(stream).Writer()
 		chosen.Prefix = w.Prefix
 		chosen.Keep = func(line []byte) bool {
@@ -135,7 +134,7 @@ func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (
 		}
 		sinks = append(sinks, chosen)
 	}
-	return newPipe(logs.Recent.tap(a, append(sinks, w)), screen)
+	return newTerminal(logs.Recent.tap(a, append(sinks, w)), screen, s.terminalOf(a, stream))
 }
 
 // verbatim is a sink that adds no newline at the end.

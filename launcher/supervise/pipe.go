@@ -46,21 +46,6 @@ func newPipe(sinks []io.WriteCloser, screen *console.Stream) (*pipe, error) {
 	return startPipe(reader, writer, sinks, screen), nil
 }
 
-// newTerminal is newPipe, but if screen is a terminal the worker sees one too.
-func newTerminal(sinks []io.WriteCloser, screen *console.Stream) (*pipe, error) {
-	terminal := screen.Terminal()
-	if terminal == nil {
-		return newPipe(sinks, screen)
-	}
-	reader, writer, err := openTerminal()
-	if err != nil {
-		return newPipe(sinks, screen) // the worker loses only its colours
-	}
-	p := startPipe(reader, writer, sinks, screen)
-	followSize(terminal, reader, p.done)
-	return p, nil
-}
-
 func startPipe(reader, writer *os.File, sinks []io.WriteCloser, screen *console.Stream) *pipe {
 	p := &pipe{
 		reader: reader, writer: writer, sinks: sinks, screen: screen,

@@ -49,6 +49,11 @@ def test_local_rank_sources_in_order(agent: FakeAgent) -> None:
         rankcoord.fetch()
 
 
+def test_a_virtual_local_rank_is_not_the_identity(agent: FakeAgent) -> None:
+    os.environ.update(COORD_LOCAL_RANK="1", LOCAL_RANK="0")
+    assert rankcoord.fetch().local_rank == 1
+
+
 def test_bad_identity_asks_nothing(agent: FakeAgent) -> None:
     os.environ["LOCAL_RANK"] = "-1"
     with pytest.raises(rankcoord.Error, match="LOCAL_RANK is '-1'"):
