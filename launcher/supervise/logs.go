@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/launcher/console"
 )
 
 // Streams is a set of a worker's output streams, numbered as torchrun does.
