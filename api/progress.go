@@ -1,6 +1,14 @@
 package api
 
-import "time"
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/rankcoord/rankcoord/groups"
+)
 
 // Verdict says why none of a job's ranks advances.
 type Verdict string
@@ -60,4 +68,76 @@ type SlowRank struct {
 	Node string `json:"node"`
 	// Ratio is the time of a step over what it would be if the rank kept up with its peers.
 	Ratio float64 `json:"ratio"`
+}
+
+// HangTimeout is how long a generation may go without any rank advancing: a
+// duration such as "10m", or AutoHangTimeout. The zero value sets no limit.
+type HangTimeout string
+
+// AutoHangTimeout learns the limit from the job's own pauses.
+const AutoHangTimeout HangTimeout = "auto"
+
+// shortestHangTimeout is the time that it takes to notice a pause.
+const shortestHangTimeout = 2 * time.Second
+
+// ParseHangTimeout checks text, and returns it in its canonical form.
+func ParseHangTimeout(text string) (HangTimeout, error) {
+	if t := HangTimeout(text); t == "" || t == AutoHangTimeout {
+		return t, nil
+	}
+	limit, err := time.ParseDuration(text)
+	if err != nil || limit < shortestHangTimeout {
+		return "", fmt.Errorf("%.64q is neither auto nor a duration of at least %v, such as 10m", text, shortestHangTimeout)
+	}
+	return HangTimeout(limit.String()), nil
+}
+
+// Fixed returns the limit, or 0 if there is none or it is learnt.
+func (t HangTimeout) Fixed() time.Duration {
+	limit, _ := time.ParseDuration(string(t))
+	return limit
+}
+
+// Stacks has the Python stacks of a job's workers.
+type Stacks struct {
+	Generation int64 `json:"generation"`
+	// Stacks has the rarest first, since those tend to explain the others.
+	Stacks []Stack `json:"stacks"`
+	// Missing says, by node, why its ranks are left out.
+	Missing map[string]string `json:"missing,omitempty"`
+}
+
+// Stack is where some ranks are.
+type Stack struct {
+	// Ranks is in ranges such as "3,8-15", and Count is their number.
+	Ranks string `json:"ranks"`
+	Count int    `json:"count"`
+	// Note completes a sentence that starts with a rank, such as "holds the GIL".
+	Note string `json:"note,omitempty"`
+	// Frames is the main thread's, the innermost first. Threads has the other threads', if one rank was asked for.
+	Frames  []string   `json:"frames"`
+	Threads [][]string `json:"threads,omitempty"`
+}
+
+// Stacks returns the stack of every rank of a running job, or of one if rank is not nil.
+func (c *Client) Stacks(ctx context.Context, job JobRef, rank *int) (Stacks, error) {
+	r := job.request(http.MethodGet, "/stacks")
+	if rank != nil {
+		r.query.Set("rank", strconv.Itoa(*rank))
+	}
+	return call[Stacks](ctx, c, r)
+}
+
+// LiveGroups has the process groups that a job's workers have built.
+type LiveGroups struct {
+	WorldSize int            `json:"world_size"`
+	Groups    []groups.Group `json:"groups"`
+	Locality  []Locality     `json:"locality"`
+	// Missing says, by node, why groups that only its ranks know of are left out.
+	Missing map[string]string `json:"missing,omitempty"`
+}
+
+// LiveGroups asks a running job's workers for their process groups.
+func (c *Client) LiveGroups(ctx context.Context, job JobRef) (LiveGroups, error) {
+	return call[LiveGroups](ctx, c, job.request(http.MethodGet, "/live-groups"))
 }

@@ -1,0 +1,82 @@
+package watch
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	// stuckTime is for how long a worker must be blocked, and write nothing, to lose the rest of its grace.
+	stuckTime = 500 * time.Millisecond
+	// A worker that has written busyBytes since the stop is probably saving, and may rest for restTime between writes.
+	restTime = 5 * time.Second
+)
+
+// hurry kills, once a fault has ended the generation, each worker that cannot use its grace.
+// Python runs a signal's handler only when the main thread comes back from a collective, which now it never will.
+func (g *generation) hurry(processes Processes) {
+	stuck := make([]stuckness, len(g.workers))
+	for g.sleep() {
+		state := g.state.Load()
+		if state.Gone {
+			return
+		}
+		if !state.Stopping || !state.Faulted {
+			continue
+		}
+		var all sync.WaitGroup
+		for i, u := range g.measure() {
+			if w := g.workers[i]; u.state != 0 && !stuck[i].killed {
+				all.Go(func() {
+					if stuck[i].add(w.look(askStacks, tick, u.stopped()), u, state.Hung) {
+						g.watcher.logger.Info("killing a worker that is blocked, and so cannot stop by itself", "rank", w.rank)
+						processes.KillWorker(i)
+					}
+				})
+			}
+		}
+		all.Wait()
+	}
+}
+
+// stuckness follows one worker during its grace.
+type stuckness struct {
+	// first is its usage when the stop began, and last at the latest look.
+	first, last usage
+	stack       stack
+	counters    counters
+	// since is when it last showed a sign of life, and moved whether it has run since the stop began.
+	since         time.Time
+	moved, killed bool
+}
+
+// add takes in a look at the worker, and reports whether to kill it. hung says that the generation was ended for a hang.
+func (s *stuckness) add(seen sighting, u usage, hung bool) bool {
+	c := seen.counters(0)
+	if s.since.IsZero() {
+		s.first, s.last, s.stack, s.counters, s.since = u, u, seen.stack, c, u.at
+	}
+	moved := !seen.stale && (c != s.counters || !slices.Equal(seen.stack, s.stack))
+	wrote := u.written != s.last.written
+	if s.last, s.moved = u, s.moved || moved; moved {
+		s.stack, s.counters = seen.stack, c
+	}
+
+	// The culprit of a hang that has not stirred at the signal is as stuck as those that wait for it.
+	blocked := u.stopped() || seen.blocked() || hung && !s.moved && !seen.hookless && !seen.stack.saving()
+	// A save that was begun at the signal has waits of its own, for the ranks that are still writing.
+	saving := slices.ContainsFunc(seen.threads, stack.saving) || s.moved && seen.stack.saving()
+	if moved || wrote || !blocked || saving {
+		s.since = u.at
+	}
+	patience := stuckTime
+	if u.written-s.first.written >= busyBytes {
+		patience = restTime
+	}
+	s.killed = u.at.Sub(s.since) >= patience
+	return s.killed
+}
+
+// blocked is waiting, less the case of a main thread that is free to save while its GPU waits.
+func (s *sample) blocked() bool { return s.waiting() && !(s.stack.saving() && s.stack.call() == "") }
