@@ -50,6 +50,8 @@ type Job struct {
 	// Stall is set while no rank advances, and Slow lists the ranks that keep holding the others up.
 	Stall *Stall     `json:"stall,omitempty"`
 	Slow  []SlowRank `json:"slow,omitempty"`
+	// Faulted is the latest generation that a node's fault has ended.
+	Faulted int64 `json:"faulted_generation,omitempty"`
 	// Timing is the latest generation's. It is filled in as that starts, with no change of Revision.
 	Timing Timing `json:"timing,omitzero"`
 
@@ -92,6 +94,8 @@ type Exit struct {
 	PeerLost bool `json:"peer_lost,omitempty"`
 	// OutOfMemory is set if the kernel's out-of-memory killer ended the worker.
 	OutOfMemory bool `json:"out_of_memory,omitempty"`
+	// Hang is set if the worker did not fail but held the others up, and says how.
+	Hang string `json:"hang,omitempty"`
 }
 
 // Precedes reports whether e, rather than other, is to blame for their generation's end.
@@ -113,6 +117,8 @@ type Failure struct {
 // String says who failed and how, on one line.
 func (f Failure) String() string {
 	switch {
+	case f.Hang != "":
+		return f.Hang
 	case f.OutOfMemory:
 		return fmt.Sprintf("rank %d on %s was killed by the kernel's out-of-memory killer", f.Rank, f.Node)
 	case f.Signal != "":

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rankcoord/rankcoord/groups"
@@ -39,6 +40,11 @@ type Stall struct {
 	MoreWaits int    `json:"more_waits,omitempty"`
 }
 
+// Same reports whether other, which may be nil, is the same pause with the same verdict on the same ranks.
+func (s *Stall) Same(other *Stall) bool {
+	return other != nil && s.Verdict == other.Verdict && s.Ranks == other.Ranks && s.Since.Sub(other.Since).Abs() < shortestPause
+}
+
 // Culprit is a rank that holds the others up.
 type Culprit struct {
 	Rank int    `json:"rank"`
@@ -62,12 +68,32 @@ type Wait struct {
 	Operation string `json:"operation"`
 }
 
+// String gives "ranks 0-1 wait for 2 in all_reduce of group dp".
+func (w Wait) String() string {
+	text := "rank " + w.Ranks + " waits"
+	if strings.ContainsAny(w.Ranks, ",-") {
+		text = "ranks " + w.Ranks + " wait"
+	}
+	if w.For != "" {
+		text += " for " + w.For
+	}
+	if text += " in " + w.Operation; w.Group != "" {
+		text += " of group " + w.Group
+	}
+	return text
+}
+
 // SlowRank is a rank that keeps arriving last at its collectives.
 type SlowRank struct {
 	Rank int    `json:"rank"`
 	Node string `json:"node"`
 	// Ratio is the time of a step over what it would be if the rank kept up with its peers.
 	Ratio float64 `json:"ratio"`
+}
+
+// String says all of it in one line.
+func (s SlowRank) String() string {
+	return fmt.Sprintf("rank %d on %s is slow, and makes each step take %.2f times as long", s.Rank, s.Node, s.Ratio)
 }
 
 // HangTimeout is how long a generation may go without any rank advancing: a
@@ -77,8 +103,8 @@ type HangTimeout string
 // AutoHangTimeout learns the limit from the job's own pauses.
 const AutoHangTimeout HangTimeout = "auto"
 
-// shortestHangTimeout is the time that it takes to notice a pause.
-const shortestHangTimeout = 2 * time.Second
+// shortestPause is the time that it takes to notice one.
+const shortestPause = 2 * time.Second
 
 // ParseHangTimeout checks text, and returns it in its canonical form.
 func ParseHangTimeout(text string) (HangTimeout, error) {
@@ -86,8 +112,8 @@ func ParseHangTimeout(text string) (HangTimeout, error) {
 		return t, nil
 	}
 	limit, err := time.ParseDuration(text)
-	if err != nil || limit < shortestHangTimeout {
-		return "", fmt.Errorf("%.64q is neither auto nor a duration of at least %v, such as 10m", text, shortestHangTimeout)
+	if err != nil || limit < shortestPause {
+		return "", fmt.Errorf("%.64q is neither auto nor a duration of at least %v, such as 10m", text, shortestPause)
 	}
 	return HangTimeout(limit.String()), nil
 }

@@ -53,6 +53,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go pings.Run(ctx)
+	monitor := s.startMonitor(ctx)
 
 	plan := planner.New(s.cfg.planning, time.Now())
 	var searches await.Broadcast
@@ -60,7 +61,8 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		if s.leaderLease() >= 2*lease {
 			return errOutgrown
 		}
-		changed, searched := s.mirror.Changed(), searches.Next()
+		changed, searched, found := s.mirror.Changed(), searches.Next(), monitor.changed.Next()
+		plan.Findings = monitor.current()
 		var decision planner.Decision
 		began := time.Now()
 		s.mirror.Read(func(state *model.State) {
@@ -93,6 +95,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		select {
 		case <-searched:
 		case <-changed:
+		case <-found:
 		case <-pings.Changed():
 		case <-time.After(time.Until(decision.Wake)):
 		case <-ctx.Done():

@@ -92,6 +92,7 @@ func reportJobs(report httpserve.Report, state *model.State) {
 		if state.Plan(job.UID) != nil && (job.State == api.Running || job.State == api.Degraded) {
 			missing = unfetched(state.Runs[job.UID])
 		}
+		reportProgress(report, job)
 		report(generationGauge, float64(job.Generation), name)
 		report(restartsCounter, float64(job.Restarts), name)
 		report(ranksGauge, float64(job.WorldSize), name)

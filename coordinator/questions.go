@@ -158,6 +158,8 @@ func (s *Server) takeAnswer(w http.ResponseWriter, r *http.Request) error {
 		_, live = state.Coordinators[answer.Asker]
 	})
 	switch {
+	case answer.Asker == s.name && answer.Topic == model.ProgressTopic:
+		s.takeProgress(ref, answer)
 	case answer.Asker == s.name:
 		s.questions.deliver(answer)
 	case live && answer.Via == "":

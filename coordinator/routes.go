@@ -29,6 +29,8 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("GET /v1/jobs/{job}/logs", trust.Reader, s.getLogs)
 	mux.Handle("GET /v1/jobs/{job}/pids", trust.Reader, s.getPIDs)
 	mux.Handle("GET /v1/jobs/{job}/ranks", trust.Reader, s.getRanks)
+	mux.Handle("GET /v1/jobs/{job}/stacks", trust.Reader, s.getStacks)
+	mux.Handle("GET /v1/jobs/{job}/live-groups", trust.Reader, s.getLiveGroups)
 	mux.Handle("PUT /v1/jobs/{job}", trust.Admin, s.submitJob)
 	mux.Handle("POST /v1/jobs/{job}/join", trust.Admin, s.joinJob)
 	mux.Handle("POST /v1/jobs/{job}/restart", trust.Admin, s.restartJob)

@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -34,6 +35,8 @@ type Server struct {
 	refusals refusals
 
 	questions questions
+	// monitor is set while this coordinator leads.
+	monitor atomic.Pointer[monitor]
 
 	stop    context.CancelFunc
 	tasks   *errgroup.Group

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // Answerer answers the coordinators' questions on one topic, with a value that
@@ -28,6 +29,21 @@ func (l *link) answer(ctx context.Context, q *api.Question) {
 	select {
 	case l.answers <- answer:
 	case <-ctx.Done():
+	}
+}
+
+// pass sends a watcher's reports to the leader, until ctx ends. One that cannot go soon would tell of the past, and is dropped.
+func (l *link) pass(ctx context.Context, reports <-chan model.Progress) {
+	for {
+		select {
+		case report := <-reports:
+			select {
+			case l.answers <- newAnswer(model.ProgressTopic, report, nil):
+			case <-time.After(time.Second):
+			}
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 

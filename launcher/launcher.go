@@ -17,6 +17,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/launcher/supervise"
+	"github.com/rankcoord/rankcoord/launcher/watch"
 )
 
 // Workers is one generation's processes on this node. *supervise.Group describes the methods.
@@ -40,6 +41,8 @@ type Config struct {
 	Answerers map[string]Answerer
 	// Store may be nil.
 	Store *Store
+	// Watcher, if set, is told how the workers stand, and its reports are sent to the leading coordinator.
+	Watcher *watch.Watcher
 	// Once ends the supervisor with its first generation.
 	Once bool
 	// NoWait makes an error of an agent that is not running, and of a job that has not been submitted.

@@ -51,6 +51,7 @@ type supervisor struct {
 	fresh time.Duration
 
 	wait wait
+	said progressSaid
 	// ending is set once the result is known, and only the workers are waited for.
 	ending bool
 	result error
@@ -73,6 +74,7 @@ func (s *supervisor) run(ctx context.Context) error {
 	defer s.Store.follow(nil, nil)
 	s.send()
 	go s.link.run(background, s.Connect)
+	go s.link.pass(background, s.Watcher.Reports())
 
 	for cancelled := ctx.Done(); ; {
 		if s.settle(); s.ending && !s.current.alive() {
@@ -123,6 +125,7 @@ func (s *supervisor) settle() {
 		s.current.gone = true
 	}
 	s.trackWait()
+	s.trackProgress()
 
 	// A launcher that is ending leaves the job. Were it to say that its workers
 	// are gone, it would answer a roll call as healthy, and be counted on.

@@ -33,6 +33,7 @@ func TestSchemasHaveTheFieldsOfTheirTypes(t *testing.T) {
 		"Plan": api.Plan{}, "PlanNode": api.PlanNode{}, "Node": api.Node{}, "NodeDevice": api.NodeDevice{}, "Event": api.Event{},
 		"Cluster": api.Cluster{}, "Etcd": api.Etcd{}, "Timing": api.Timing{},
 		"Stall": api.Stall{}, "Culprit": api.Culprit{}, "Wait": api.Wait{}, "SlowRank": api.SlowRank{},
+		"Stacks": api.Stacks{}, "Stack": api.Stack{}, "LiveGroups": api.LiveGroups{},
 	} {
 		if diff := cmp.Diff(fieldsOfType(reflect.TypeOf(value)), fieldsOfSchema(schemas[name].Value)); diff != "" {
 			t.Errorf("%s in schemas.yaml differs from %T (-type +schema):\n%s", name, value, diff)

@@ -144,6 +144,7 @@ components:
         keep_within: {type: object, additionalProperties: {type: string}, example: {tp: node}}
         framework: {type: string, enum: [torch, paddle, mindspore, jax]}
         role: {type: string}
+        hang_timeout: {type: string, description: "How long no rank may advance before the generation is ended, or auto", example: 10m}
         max_restarts: {type: integer}
         env: {type: object, additionalProperties: {type: string}}
     Select:
@@ -193,6 +194,7 @@ components:
         restart_at: {type: string, format: date-time, description: Set while a job that keeps failing waits before its next generation}
         commands: {type: array, items: {$ref: '#/components/schemas/Command'}, description: "What the job's launchers run, one for each program"}
         stall: {$ref: '#/components/schemas/Stall'}
+        faulted_generation: {type: integer, description: The latest generation that a node's fault has ended}
         slow: {type: array, items: {$ref: '#/components/schemas/SlowRank'}}
         timing: {$ref: '#/components/schemas/Timing'}
         unfetched: {type: string, description: The ranks that have not fetched their assignment, example: "3,8-15"}
@@ -225,6 +227,7 @@ components:
         time: {type: string, format: date-time, description: When the error came to light}
         peer_lost: {type: boolean, description: Whether the error only tells of another worker's going}
         out_of_memory: {type: boolean, description: Whether the kernel's out-of-memory killer ended the worker}
+        hang: {type: string, description: "Set if the worker did not fail but held the others up, and says how"}
         node: {type: string}
     Stall:
       description: Set while none of a job's ranks advances.
@@ -257,6 +260,38 @@ components:
         group: {type: string}
         members: {type: string}
         operation: {type: string, example: all_reduce}
+    Stacks:
+      type: object
+      required: [generation, stacks]
+      properties:
+        generation: {type: integer}
+        stacks: {type: array, items: {$ref: '#/components/schemas/Stack'}, description: The rarest first}
+        missing: {type: object, additionalProperties: {type: string}, description: "By node, why its ranks are left out"}
+    Stack:
+      type: object
+      required: [ranks, count, frames]
+      properties:
+        ranks: {type: string, example: "3,8-15"}
+        count: {type: integer}
+        note: {type: string, example: holds the GIL}
+        frames: {type: array, items: {type: string}, description: "The main thread's, the innermost first"}
+        threads: {type: array, items: {type: array, items: {type: string}}, description: "The other threads', if one rank was asked for"}
+    LiveGroups:
+      type: object
+      required: [world_size, groups, locality]
+      properties:
+        world_size: {type: integer}
+        groups:
+          type: array
+          items:
+            type: object
+            required: [comm_name, group_name, global_ranks]
+            properties:
+              comm_name: {type: string}
+              group_name: {type: string}
+              global_ranks: {type: array, items: {type: integer}}
+        locality: {type: array, items: {$ref: '#/components/schemas/Locality'}}
+        missing: {type: object, additionalProperties: {type: string}, description: "By node, why it has not answered"}
     SlowRank:
       type: object
       required: [rank, node, ratio]

@@ -23,6 +23,7 @@ type groupsOptions struct {
 	kinds      []string
 	labels     string
 	all, check bool
+	live bool
 }
 
 func newGroupsCommand(g *globals) *cobra.Command {
@@ -32,6 +33,7 @@ func newGroupsCommand(g *globals) *cobra.Command {
 		Short: "Show the communicator groups of a job, or of a layout with no cluster",
 		Example: `  coordctl groups llama --kind tp
   coordctl groups llama --rank 11 -o json
+  coordctl groups llama --live
   coordctl groups --world-size 32 --parallel tp=2,pp=2
   coordctl groups --world-size 32 --mesh pp=2,dp=-1,tp=4 --rank 11
   coordctl groups llama --check maps/*.json`,
@@ -61,11 +63,18 @@ func newGroupsCommand(g *globals) *cobra.Command {
 	for _, narrows := range []string{"rank", "kind", "all"} {
 		cmd.MarkFlagsMutuallyExclusive("check", narrows)
 	}
+	flags.BoolVar(&o.live, "live", false, "ask the running workers which process groups they have built")
+	for _, other := range []string{"check", "labels", "world-size", "parallel", "mesh"} {
+		cmd.MarkFlagsMutuallyExclusive("live", other)
+	}
 	completeFlag(cmd, "labels", "ascend")
 	return cmd
 }
 
 func (o *groupsOptions) run(cmd *cobra.Command, args []string) error {
+	if o.live {
+		return o.online(o.printLive)(cmd, args)
+	}
 	var files []string
 	if o.check {
 		args, files = splitJobFromFiles(args, o.layout.given())

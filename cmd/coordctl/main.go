@@ -34,6 +34,7 @@ func newCommand() *cobra.Command {
 		newStatusCommand(g),
 		newRanksCommand(g),
 		newGroupsCommand(g),
+		newStacksCommand(g),
 		newEventsCommand(g),
 		newLogsCommand(g),
 		newExportCommand(g),

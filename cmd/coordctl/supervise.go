@@ -58,6 +58,7 @@ func (s *supervision) with(w *cmdline.Workers, job string, run func() error) err
 	s.StopSignals, s.Grace = w.StopSignals, w.Grace
 	if !s.Once {
 		s.Store = launcher.NewStore(w.Path, w.Args, s.Logger)
+		defer s.watch(w.HangTimeout)()
 	}
 	w.Logs.Recent = s.ShowWorkers()
 	var release func()

@@ -14,7 +14,7 @@ const (
 	clusterAdapters = "go.etcd.io google.golang.org/grpc github.com/hashicorp/memberlist ./internal/etcdstore ./internal/gossip"
 	deviceLibraries = "github.com/NVIDIA github.com/ebitengine/purego"
 	adapters        = clusterAdapters + " " + deviceLibraries
-	pure            = "./coordinator/internal/planner ./coordinator/internal/placement ./internal/model ./internal/hostlist ./groups ./probe/device"
+	pure            = "./coordinator/internal/planner ./coordinator/internal/placement ./coordinator/internal/progress ./internal/model ./internal/hostlist ./groups ./probe/device"
 )
 
 // TestImports checks what each folder links, however indirectly.

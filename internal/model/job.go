@@ -49,6 +49,10 @@ type Head struct {
 	Streak Streak `json:"streak,omitzero"`
 	// RestartAt is set while the next generation is put off, because the last ones ended quickly.
 	RestartAt time.Time `json:"restart_at,omitzero"`
+	// Stall, Slow and Faulted are as in api.Job.
+	Stall *api.Stall `json:"stall,omitempty"`
+	Slow []api.SlowRank `json:"slow,omitempty"`
+	Faulted int64 `json:"faulted,omitempty"`
 	// Commands is what a further launcher is compared with. See Launcher.Fits.
 	Commands []api.Command `json:"commands,omitempty"`
 	// Deserted is set once all of the job's launchers have long been silent. A new job may then take its name.
@@ -113,6 +117,7 @@ func (j *Job) Describe(head *Head) api.Job {
 	status.Generation, status.WorldSize, status.Nodes = head.Generation, head.WorldSize, head.Nodes
 	status.Restarts, status.Failure, status.Arrived = head.Failures, head.Failure, head.Arrived
 	status.RestartAt, status.Commands = head.RestartAt, head.Commands
+	status.Stall, status.Slow, status.Faulted = head.Stall, head.Slow, head.Faulted
 	for _, spare := range head.Spares {
 		status.Spares = append(status.Spares, NodeName(spare.Node))
 	}

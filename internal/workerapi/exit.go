@@ -76,5 +76,6 @@ func CheckExit(job api.Job, exit *api.Exit) (news bool, err error) {
 	exit.Output = exit.Output[max(len(exit.Output)-kept, 0):]
 	exit.Log = exit.Log[max(len(exit.Log)-api.MaxLogBytes, 0):]
 	exit.Signal = exit.Signal[:min(len(exit.Signal), 32)]
+	exit.Hang = exit.Hang[:min(len(exit.Hang), 1<<10)]
 	return true, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
@@ -22,6 +23,7 @@ type WorkerFlags struct {
 	duplicateStdout, duplicateStderr    string
 	numaBinding, signals                string
 	shutdownTimeout                     int
+	hangTimeout string
 }
 
 // Workers is how a node's workers are run.
@@ -34,6 +36,7 @@ type Workers struct {
 	// StopSignals end the launcher. Its workers are passed them, and have Grace to end.
 	StopSignals []syscall.Signal
 	Grace       time.Duration
+	HangTimeout api.HangTimeout
 
 	// python is set if the launcher chose the interpreter, and template if Args follow torchrun's rules.
 	python, template bool
@@ -61,6 +64,7 @@ func (f *WorkerFlags) addWith(set, torchrun *pflag.FlagSet) {
 	torchrun.StringVar(&f.signals, "signals-to-handle", "", "`SIGNALS` that stop the job, beside SIGTERM, SIGINT, SIGHUP and SIGQUIT")
 	torchrun.Var(newIntFlag(&f.shutdownTimeout, 30), "shutdown-timeout", "`SECONDS` that signalled workers have before they are killed")
 
+	set.StringVar(&f.hangTimeout, "hang-timeout", "", "end a generation once no rank has advanced for `DURATION|auto` (default: only report it)")
 	set.AddFlagSet(torchrun)
 	set.SetInterspersed(false)
 	set.SetNormalizeFunc(f.normalize)
@@ -82,6 +86,9 @@ func (f *WorkerFlags) Resolve(args []string, getenv func(string) string) (w Work
 	}
 	if w.Grace, err = f.grace(getenv); err != nil {
 		return w, err
+	}
+	if w.HangTimeout, err = api.ParseHangTimeout(f.hangTimeout); err != nil {
+		return w, fmt.Errorf("--hang-timeout %w", err)
 	}
 	err = f.resolveCommand(&w, args, getenv)
 	return w, err

@@ -22,6 +22,7 @@ const (
 	lastLines = 20
 
 	tracebackStart = "Traceback (most recent call last)"
+	crashStart = "Fatal Python error: "
 	// printTime is how long a traceback may take to arrive. Later output shows that the worker carried on.
 	printTime = 200 * time.Millisecond
 	// exitTime is how long a worker may be silent after an error and still be taken to be exiting.
@@ -150,7 +151,11 @@ func lastWords(output string) string {
 		lines[i] = line[strings.LastIndexByte(line, '\r')+1:]
 		if strings.Contains(line, tracebackStart) {
 			traceback = i
+		} else if strings.Contains(line, crashStart) {
+			first = max(0, i-lastLines) // what made the worker abort comes before its stacks
 		}
 	}
-	return strings.Join(lines[min(first, traceback):], "\n")
+	// faulthandler ends with a long list, which would take the place of the line that crashed.
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.HasPrefix(line, "Extension modules: ") })
+	return strings.TrimRight(strings.Join(lines[min(first, traceback, len(lines)):], "\n"), "\n")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/progress"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
@@ -50,6 +51,7 @@ type job struct {
 	plan *model.Plan
 	// yields is set while an older job is choosing among the free nodes.
 	yields bool
+	finding progress.Finding
 }
 
 func newJob(d *draft, memory jobMemory) *job {
@@ -101,7 +103,7 @@ func (j *job) step() (outcome, error) {
 	if o.shares = j.laggingShares(&j.head, j.plan, j.terms); len(o.shares) > 0 || j.yields && j.plan == nil {
 		return o, nil
 	}
-	o = j.decide(o)
+	o = j.showProgress(j.decide(o))
 	if o.timers.searchingSince = cmp.Or(o.timers.searchingSince, j.now); o.search() == nil {
 		o.timers.searchingSince = time.Time{}
 	}

@@ -17,6 +17,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/rankcoord/rankcoord/coordinator/internal/progress"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
@@ -32,6 +33,9 @@ type Config struct {
 // Planner plans for one term of leadership.
 type Planner struct {
 	Config
+	// Findings, by uid, is what the caller has found of the jobs' ranks. It may be replaced between steps.
+	Findings map[string]progress.Finding
+
 	began, swept time.Time
 	order        []string              // the nodes' ids in natural order
 	index        map[string]int        // each id's place in order
@@ -86,6 +90,7 @@ func (p *Planner) stepJob(d *draft, record *model.Job) {
 		p.jobs[record.UID] = memory
 	}
 	j := newJob(d, *memory)
+	j.finding = p.Findings[record.UID]
 	o := j.containedStep()
 	if search := o.search(); search != nil && search != memory.searches[search.slot] {
 		memory.searches[search.slot], d.Searches = search, append(d.Searches, search)

@@ -95,7 +95,7 @@ func (j *job) failure() *api.Failure {
 	if !j.workerFailed(&j.head) {
 		return j.head.Failure
 	}
-	failure := *j.run.Stop.Failure
+	failure := api.Failure{Exit: j.blame(j.run.Stop.Failure.Exit)}
 	failure.Node = model.NodeName(j.plan.Seats[j.plan.Holder(failure.Rank)].Node)
 	return &failure
 }

@@ -83,27 +83,26 @@ func (t *Tracker) Judge(now time.Time) Finding {
 
 	stall := Judge(t.world)
 	stall.Since = pause.since.UTC()
-	if f.Recent == nil || pause.length >= showAfter || stall.Since.Sub(f.Recent.Since).Abs() < time.Second {
+	if f.Recent == nil || pause.length >= showAfter || stall.Since.Sub(f.Recent.Since) < model.QuietAfter/2 {
 		f.Recent, t.recent = &stall, now
 	}
 	if limit := t.limit(stall.Verdict, pause); limit > 0 && pause.length >= limit {
 		f.Hang = t.hang(stall, limit)
 	}
 	switch {
-	case f.Hang == nil && !worthShowing(stall, pause.length, f.Stall != nil):
+	case f.Hang == nil && !worthShowing(stall, pause.length):
 		f.Stall = nil
-	case f.Stall == nil, f.Stall.Verdict != stall.Verdict, f.Stall.Ranks != stall.Ranks, stall.Since.Sub(f.Stall.Since) > model.QuietAfter,
-		f.Stall.Summary != stall.Summary && now.Sub(t.shown) >= rewordAfter:
+	case !stall.Same(f.Stall), f.Stall.Summary != stall.Summary && now.Sub(t.shown) >= rewordAfter:
 		f.Stall, t.shown = &stall, now
 	}
 	return *f
 }
 
-func worthShowing(stall api.Stall, length time.Duration, shown bool) bool {
+func worthShowing(stall api.Stall, length time.Duration) bool {
 	if len(stall.Waits) == 0 && stall.Verdict != api.VerdictStopped {
 		return length >= idleAfter && stall.Verdict != api.VerdictWorking // long steps are no news
 	}
-	return length >= showAfter || shown && length >= showAfter-model.QuietAfter
+	return length >= showAfter
 }
 
 func byRank(slow []api.SlowRank) []api.SlowRank {

@@ -26,6 +26,7 @@ func Status(w io.Writer, job api.Job, members Members, now time.Time) {
 	field(w, "Job", aside(job.Name, "uid "+job.UID, "created "+age(now.Sub(job.Created))+" ago", when(job.Launched, "by coordctl run")))
 	field(w, "State", string(job.State))
 	field(w, "Reason", job.Reason)
+	stall(w, job, now)
 	field(w, "Next start", when(job.RestartAt.After(now), "in "+age(job.RestartAt.Sub(now))))
 	field(w, "Arrived", arrived(job))
 	if job.Generation > 0 {

@@ -1,0 +1,5 @@
+package filetimer
+
+import "errors"
+
+func mkfifo(string) error { return errors.ErrUnsupported }
