@@ -36,7 +36,7 @@ type JobSpec struct {
 	Role string `json:"role,omitempty"`
 	// MaxRestarts, when nil, sets no limit.
 	MaxRestarts *int              `json:"max_restarts,omitempty"`
-	HangTimeout HangTimeout `json:"hang_timeout,omitempty"`
+	HangTimeout HangTimeout       `json:"hang_timeout,omitempty"`
 	Env         map[string]string `json:"env,omitempty"`
 }
 

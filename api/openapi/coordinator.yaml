@@ -273,6 +273,49 @@ paths:
         '503': {$ref: '#/components/responses/NotYet'}
         default: {$ref: '#/components/responses/Refused'}
 
+  /v1/jobs/{job}/stacks:
+    get:
+      operationId: getStacks
+      summary: The Python stacks of a job's workers
+      description: The job's supervisors are asked, and waited for for up to 4 s.
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+        - {name: rank, in: query, schema: {type: integer}, description: "Only this rank, with all of its threads"}
+      responses:
+        '200':
+          description: What the nodes have answered.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Stacks'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /v1/jobs/{job}/live-groups:
+    get:
+      operationId: getLiveGroups
+      summary: The process groups that a job's workers have built
+      description: The job's supervisors are asked, and waited for for up to 4 s.
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+      responses:
+        '200':
+          description: What the nodes have answered.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/LiveGroups'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
   /v1/jobs/{job}/ranks:
     get:
       operationId: listRanks

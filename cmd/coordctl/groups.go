@@ -23,7 +23,7 @@ type groupsOptions struct {
 	kinds      []string
 	labels     string
 	all, check bool
-	live bool
+	live       bool
 }
 
 func newGroupsCommand(g *globals) *cobra.Command {

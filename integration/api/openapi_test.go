@@ -65,6 +65,9 @@ func TestAnswersFollowTheOpenAPIDocument(t *testing.T) {
 	}
 	coordd.expect(400, "GET /v1/jobs/a/plan/groups?kind=tp,none", "")
 	coordd.expect(503, "GET /v1/jobs/forming/plan", "")
+	coordd.expect(200, "GET /v1/jobs/a/stacks?rank=0", "")
+	coordd.expect(400, "GET /v1/jobs/a/stacks?rank=99", "")
+	coordd.expect(200, "GET /v1/jobs/a/live-groups", "")
 	coordd.expect(404, "GET /assets/none.js", "")
 	coordd.expect(200, "GET /v1/jobs/a/pids", "")
 	coordd.expect(200, "GET /v1/jobs/a/logs?rank=1&after=1:20", "")

@@ -50,9 +50,9 @@ type Head struct {
 	// RestartAt is set while the next generation is put off, because the last ones ended quickly.
 	RestartAt time.Time `json:"restart_at,omitzero"`
 	// Stall, Slow and Faulted are as in api.Job.
-	Stall *api.Stall `json:"stall,omitempty"`
-	Slow []api.SlowRank `json:"slow,omitempty"`
-	Faulted int64 `json:"faulted,omitempty"`
+	Stall   *api.Stall     `json:"stall,omitempty"`
+	Slow    []api.SlowRank `json:"slow,omitempty"`
+	Faulted int64          `json:"faulted,omitempty"`
 	// Commands is what a further launcher is compared with. See Launcher.Fits.
 	Commands []api.Command `json:"commands,omitempty"`
 	// Deserted is set once all of the job's launchers have long been silent. A new job may then take its name.

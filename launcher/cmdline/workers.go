@@ -23,7 +23,7 @@ type WorkerFlags struct {
 	duplicateStdout, duplicateStderr    string
 	numaBinding, signals                string
 	shutdownTimeout                     int
-	hangTimeout string
+	hangTimeout                         string
 }
 
 // Workers is how a node's workers are run.

@@ -22,7 +22,7 @@ const (
 	lastLines = 20
 
 	tracebackStart = "Traceback (most recent call last)"
-	crashStart = "Fatal Python error: "
+	crashStart     = "Fatal Python error: "
 	// printTime is how long a traceback may take to arrive. Later output shows that the worker carried on.
 	printTime = 200 * time.Millisecond
 	// exitTime is how long a worker may be silent after an error and still be taken to be exiting.

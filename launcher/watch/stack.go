@@ -82,7 +82,9 @@ func (s stack) debugging() bool { return s.has("/bdb.py", "/pydevd") }
 
 func (s stack) saving() bool {
 	return s.has("/torch/distributed/checkpoint/", "/safetensors/") ||
-		slices.ContainsFunc(s, func(f frame) bool { return f.function == "save" && strings.HasSuffix(f.file, "/torch/serialization.py") })
+		slices.ContainsFunc(s, func(f frame) bool {
+			return f.function == "save" && strings.HasSuffix(f.file, "/torch/serialization.py")
+		})
 }
 
 // task completes a sentence that starts with the rank, if the thread is at some well-known lengthy task.

@@ -175,7 +175,9 @@ func (w *Watcher) greet(conn net.Conn) {
 			g.noteCollective(worker)
 		}
 		if s.err != "" {
-			w.warning.Do(func() { w.logger.Warn("hangs may go unexplained, since PyTorch's counters cannot be read", "rank", worker.rank, "cause", s.err) })
+			w.warning.Do(func() {
+				w.logger.Warn("hangs may go unexplained, since PyTorch's counters cannot be read", "rank", worker.rank, "cause", s.err)
+			})
 		}
 	})
 }

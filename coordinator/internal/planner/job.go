@@ -50,7 +50,7 @@ type job struct {
 	run  *model.Run
 	plan *model.Plan
 	// yields is set while an older job is choosing among the free nodes.
-	yields bool
+	yields  bool
 	finding progress.Finding
 }
 

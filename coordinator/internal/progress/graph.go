@@ -95,6 +95,24 @@ func (g *graph) findMissing(w *wait) {
 	}
 }
 
+// mutual looks for two waits that each lack ranks of the other, which is the usual deadlock, and
+// lists the ranks that the two lack. If one lacks fewer, it lists only those: they have left the rest.
+func (g *graph) mutual() (ranks []int) {
+	lacked := map[[2]*wait][]int{}
+	for _, w := range g.waits {
+		for _, r := range w.missing {
+			pair := [2]*wait{w, g.waitOf[r]}
+			lacked[pair] = append(lacked[pair], r)
+		}
+	}
+	for pair, those := range lacked {
+		if len(those) <= len(lacked[[2]*wait{pair[1], pair[0]}]) {
+			ranks = append(ranks, those...)
+		}
+	}
+	return sorted(ranks)
+}
+
 // cycles lists the ranks that are waited for on a cycle of waits, by Tarjan's algorithm.
 func (g *graph) cycles() (ranks []int) {
 	type mark struct {

@@ -109,7 +109,9 @@ func byRank(slow []api.SlowRank) []api.SlowRank {
 	return slices.SortedFunc(slices.Values(slow), func(a, b api.SlowRank) int { return cmp.Compare(a.Rank, b.Rank) })
 }
 
-func alike(a, b api.SlowRank) bool { return a.Rank == b.Rank && math.Abs(1/a.Ratio-1/b.Ratio) < keptLead }
+func alike(a, b api.SlowRank) bool {
+	return a.Rank == b.Rank && math.Abs(1/a.Ratio-1/b.Ratio) < keptLead
+}
 
 // pause is a time in which no rank has advanced.
 type pause struct {

@@ -38,6 +38,9 @@ func (g *graph) blame() (api.Verdict, []int) {
 	if free := g.awaited(func(r *rank) bool { return r.Activity != model.Blocked }); len(free) > 0 {
 		return g.weigh(free)
 	}
+	if odd := g.mutual(); len(odd) > 0 {
+		return api.VerdictDeadlock, odd
+	}
 	if cycle := g.cycles(); len(cycle) > 0 {
 		return api.VerdictDeadlock, cycle
 	}
