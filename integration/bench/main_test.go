@@ -54,6 +54,7 @@ func TestBench(t *testing.T) {
 		{"placement", s.placement},
 		{"torchrun", s.torchrun},
 		{"tcpstore", s.tcpstore},
+		{"hangs", s.hangs},
 		{"failover", s.failover},
 		{"saturation", s.saturation},
 		{"gossip", s.gossip},

@@ -63,7 +63,7 @@ class Watch:
         self.socket, self.inode = socket, os.fstat(socket.fileno()).st_ino
         greeted = _thread.allocate_lock()
         greeted.acquire()
-        # This handler needs no GIL. Its signal is sent to the thread alone, and interrupts no other.
+        # This handler needs no GIL. Its signal is sent to our thread, and interrupts no other.
         faulthandler.register(self.signal, socket.fileno())
         # The thread inherits a mask that leaves every other signal to the script.
         mask = _signal.pthread_sigmask(_signal.SIG_SETMASK, _signal.valid_signals() - {self.signal})
@@ -216,7 +216,7 @@ class Reader:
 
 
 def peer_of(frame: FrameType) -> int | None:
-    """Returns the rank that a frame of PyTorch's send or recv waits for, if it is one and names one."""
+    """Returns the rank that a frame waits for, if it is one of PyTorch's send or recv."""
     side = {"send": "dst", "recv": "src"}.get(frame.f_code.co_name)
     if not side or frame.f_globals.get("__name__") != "torch.distributed.distributed_c10d":
         return None

@@ -158,7 +158,7 @@ func (s *sample) operation(index func(model.ProcessGroup) int) (oldest *model.Op
 	case call != "":
 		return &model.Operation{Name: call}, finished
 	case s.waits && len(s.groups) > 0:
-		return &model.Operation{Name: "wait"}, finished
+		return &model.Operation{Name: "Work.wait"}, finished
 	}
 	return nil, finished
 }

@@ -22,6 +22,13 @@ func (g *generation) hurry(processes Processes) {
 		if state.Gone {
 			return
 		}
+		if !state.Stopping {
+			for i, w := range g.workers {
+				w.mu.Lock()
+				stuck[i].before(&w.latest)
+				w.mu.Unlock()
+			}
+		}
 		if !state.Stopping || !state.Faulted {
 			continue
 		}
@@ -44,28 +51,39 @@ func (g *generation) hurry(processes Processes) {
 type stuckness struct {
 	// first is its usage when the stop began, and last at the latest look.
 	first, last usage
-	stack       stack
-	counters    counters
+	// place is where it was last seen, and pending a later sighting from before the stop was known of.
+	place, pending place
 	// since is when it last showed a sign of life, and moved whether it has run since the stop began.
 	since         time.Time
 	moved, killed bool
 }
 
+// place differs between two samples if the worker's main thread has run.
+type place struct {
+	stack    stack
+	counters counters
+}
+
+func placeOf(s *sample) place { return place{s.stack, s.counters(0)} }
+
+// before takes in a sample from before the stop. It lags by one, since the signal is sent a moment before the watcher is told.
+func (s *stuckness) before(latest *sample) { s.place, s.pending = s.pending, placeOf(latest) }
+
 // add takes in a look at the worker, and reports whether to kill it. hung says that the generation was ended for a hang.
 func (s *stuckness) add(seen sighting, u usage, hung bool) bool {
-	c := seen.counters(0)
+	now := placeOf(&seen.sample)
 	if s.since.IsZero() {
-		s.first, s.last, s.stack, s.counters, s.since = u, u, seen.stack, c, u.at
+		s.first, s.last, s.since = u, u, u.at
 	}
-	moved := !seen.stale && (c != s.counters || !slices.Equal(seen.stack, s.stack))
+	moved := !seen.stale && (now.counters != s.place.counters || !slices.Equal(now.stack, s.place.stack))
 	wrote := u.written != s.last.written
 	if s.last, s.moved = u, s.moved || moved; moved {
-		s.stack, s.counters = seen.stack, c
+		s.place = now
 	}
 
 	// The culprit of a hang that has not stirred at the signal is as stuck as those that wait for it.
 	blocked := u.stopped() || seen.blocked() || hung && !s.moved && !seen.hookless && !seen.stack.saving()
-	// A save that was begun at the signal has waits of its own, for the ranks that are still writing.
+	// A save that is under way has waits of its own, for the ranks that are still writing.
 	saving := slices.ContainsFunc(seen.threads, stack.saving) || s.moved && seen.stack.saving()
 	if moved || wrote || !blocked || saving {
 		s.since = u.at

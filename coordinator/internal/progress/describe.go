@@ -51,7 +51,7 @@ func (g *graph) doing(r *rank) string {
 	return doing
 }
 
-// describeWait shows a mismatch as the majority waiting for the culprits.
+// describeWait shows the majority in a mismatch, and ranks whose peers are unknown, as waiting for the culprits.
 func (g *graph) describeWait(w *wait, culprits []int) api.Wait {
 	ranks, missing := w.ranks, w.missing
 	if len(w.calls) > 1 {
@@ -60,6 +60,9 @@ func (g *graph) describeWait(w *wait, culprits []int) api.Wait {
 			odd := slices.DeleteFunc(slices.Clone(ranks), func(r int) bool { return !isCulprit(r) })
 			ranks, missing = most, sorted(append(odd, missing...))
 		}
+	}
+	if w.anyone && len(culprits) > 0 && g.waitOf[culprits[0]] != w {
+		missing = culprits
 	}
 	described := api.Wait{Ranks: ranges(ranks), For: ranges(missing), Operation: g.ranks[ranks[0]].Operation.Name}
 	if w.group != nil {

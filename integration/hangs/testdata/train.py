@@ -5,7 +5,6 @@ An order is "KIND RANK". A fault lasts until the order changes and the pipe `rel
 
 import ctypes
 import os
-import pdb  # noqa: T100
 import signal
 import time
 from pathlib import Path
@@ -49,8 +48,8 @@ def saving(order):
 
 
 def debugging(_):
-    with os.fdopen(os.open(RELEASE, os.O_RDWR)) as keys:
-        pdb.Pdb(stdin=keys, nosigint=True).set_trace()
+    os.dup2(os.open(RELEASE, os.O_RDWR), 0)
+    breakpoint()
 
 
 def group_of(label, members):
