@@ -149,7 +149,7 @@ func (s *supervisor) start(assignments []api.Assignment) {
 	var err error
 	if g.workers, err = s.Start(s.Store.tell(assignments)); err == nil {
 		s.current = g
-		s.stopwatch.started(first, g.workers, began)
+		s.stopwatch.started(first, g.workers, began, s.Watcher.FirstCollective())
 		return
 	}
 	// This is the node's fault and not the workers'. A launcher leaves, so that a

@@ -25,7 +25,7 @@ func (w *stopwatch) hold(generation int64) {
 
 // started notes that the workers are running whose first assignment came to be started at began.
 // Only rank 0's node measures, so that a start costs the same few writes at any size.
-func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Time) {
+func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Time, collective <-chan time.Time) {
 	w.Start, w.startedAt, w.collective = api.Start{}, time.Now(), nil
 	if first.Rank != 0 {
 		return
@@ -33,12 +33,9 @@ func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Ti
 	if w.held == first.Generation {
 		w.Stopping = began.Sub(w.heldAt)
 	}
-	w.Starting = w.startedAt.Sub(began)
+	w.Starting, w.collective = w.startedAt.Sub(began), collective
 	if g, ok := workers.(interface{ Warm() bool }); ok {
 		w.Warm = g.Warm()
-	}
-	if g, ok := workers.(interface{ FirstCollective() <-chan time.Time }); ok {
-		w.collective = g.FirstCollective()
 	}
 }
 

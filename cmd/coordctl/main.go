@@ -17,7 +17,7 @@ func newCommand() *cobra.Command {
 		Short: "Submit and inspect jobs, and start their workers",
 		Long: "Submit and inspect jobs, and start their workers.\n\n" +
 			"JOB defaults to COORD_JOB, or else to the only job. Commands that only read also find your own `coordctl run`.\n" + cli.SettingsHelp +
-			"\nThe flags that groups, ranks, plan, events, logs, export and ui add are read from the command line alone.",
+			"\nThe flags that groups, ranks, plan, events, logs, stacks, export and ui add are read from the command line alone.",
 		Version:           install.Version(),
 		PersistentPreRunE: g.applySettings,
 	}

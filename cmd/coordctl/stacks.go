@@ -60,9 +60,9 @@ func noteMissing(cmd *cobra.Command, missing map[string]string, empty bool) erro
 	switch {
 	case len(missing) == 0:
 	case empty:
-		return fmt.Errorf("no answer from %s", show.Unanswered(missing))
+		return fmt.Errorf("no answer from %s", show.Missing(missing))
 	default:
-		notef(cmd, "no answer from %s", show.Unanswered(missing))
+		notef(cmd, "no answer from %s", show.Missing(missing))
 	}
 	return nil
 }

@@ -87,6 +87,3 @@ func LiveGroups(w io.Writer, live api.LiveGroups, all bool) (elided bool) {
 	}
 	return elided
 }
-
-// Unanswered is temporary.
-func Unanswered(m map[string]string) string { return fmt.Sprint(m) }
