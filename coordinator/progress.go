@@ -150,21 +150,25 @@ func track(v *view, head *model.Head) *tracked {
 
 // A stall and a list of slow ranks are both short, so these labels do not make a scrape grow with the job.
 var (
-	stallGauge   = httpserve.Gauge("rankcoord_job_stall_seconds", "For how long no rank of a job has advanced, by verdict. Absent while they do.", httpserve.JobLabel, "verdict")
-	stalledGauge = httpserve.Gauge("rankcoord_job_stalled", "Whether a job is stalled, by a culprit that is not merely working.", httpserve.JobLabel)
-	culpritGauge = httpserve.Gauge("rankcoord_job_stall_culprit", "1 for each of the first few culprits of a stall.", httpserve.JobLabel, "rank", "node", "verdict")
-	slowGauge    = httpserve.Gauge("rankcoord_job_slow_rank_ratio", "How many times as long a slow rank makes a step.", httpserve.JobLabel, "rank", "node")
+	stallGauge     = httpserve.Gauge("rankcoord_job_stall_seconds", "For how long no rank of a job has advanced in a stall, or 0.", httpserve.JobLabel)
+	stalledGauge   = httpserve.Gauge("rankcoord_job_stalled", "Whether a job is stalled, by a culprit that is not merely working.", httpserve.JobLabel)
+	culpritGauge   = httpserve.Gauge("rankcoord_job_stall_culprit", "1 for each of the first few culprits of a stall.", httpserve.JobLabel, "rank", "node", "verdict")
+	slowRanksGauge = httpserve.Gauge("rankcoord_job_slow_ranks", "Ranks that keep holding a job up.", httpserve.JobLabel)
+	slowGauge      = httpserve.Gauge("rankcoord_job_slow_rank_ratio", "How many times as long a slow rank makes a step.", httpserve.JobLabel, "rank", "node")
 )
 
 func reportProgress(report httpserve.Report, job api.Job) {
 	stall := job.Stall
 	report(stalledGauge, httpserve.Bool(stall != nil && stall.Verdict != api.VerdictWorking), job.Name)
+	var length time.Duration
 	if stall != nil {
-		report(stallGauge, time.Since(stall.Since).Seconds(), job.Name, string(stall.Verdict))
+		length = time.Since(stall.Since)
 		for _, c := range stall.Culprits {
 			report(culpritGauge, 1, job.Name, strconv.Itoa(c.Rank), c.Node, string(stall.Verdict))
 		}
 	}
+	report(stallGauge, length.Seconds(), job.Name)
+	report(slowRanksGauge, float64(len(job.Slow)), job.Name)
 	for _, slow := range job.Slow {
 		report(slowGauge, slow.Ratio, job.Name, strconv.Itoa(slow.Rank), slow.Node)
 	}
