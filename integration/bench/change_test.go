@@ -11,6 +11,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/integration/bench/internal/crowd"
 	"github.com/rankcoord/rankcoord/integration/bench/internal/report"
+	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
 // samplesInTrial is how often a crowd that is dear to gather is measured.
@@ -60,7 +61,7 @@ func (c *coordd) drainOne(nodes *crowd.Nodes, job api.Job, observe crowd.Observe
 		victim = crowd.Name(job.Nodes/2 + 1)
 	}
 	took := c.renew(nodes, job, observe, func() error { return c.Client.Drain(patient(c.t), victim) })
-	check(c.t, c.Client.Undrain(patient(c.t), victim))
+	rig.Must(c.t, c.Client.Undrain(patient(c.t), victim))
 	c.settle()
 	return took
 }
@@ -73,5 +74,5 @@ func (c *coordd) restartJob(nodes *crowd.Nodes, job api.Job, observe crowd.Obser
 func (c *coordd) renew(nodes *crowd.Nodes, job api.Job, observe crowd.Observer, request func() error) time.Duration {
 	c.settle()
 	defer c.settle()
-	return nodes.Time(job.Nodes, crowd.Holding(job.Name, job.Generation+1), observe, func() { check(c.t, request()) })
+	return nodes.Time(job.Nodes, crowd.Holding(job.Name, job.Generation+1), observe, func() { rig.Must(c.t, request()) })
 }

@@ -84,16 +84,16 @@ func (c *coordd) cycle(nodes *crowd.Nodes, agent *rig.Server, spec api.JobSpec) 
 	ctx, cancel := context.WithTimeout(c.t.Context(), crowd.Patience)
 	defer cancel()
 	_, err := c.Client.Submit(ctx, spec)
-	check(c.t, err)
+	rig.Must(c.t, err)
 	nodes.Await(crowd.Holding(spec.Name, 1))
 	job := api.JobRef{Name: spec.Name}
 	agent.Fetch(api.Worker{Job: job})
-	check(c.t, c.Client.Delete(ctx, job))
+	rig.Must(c.t, c.Client.Delete(ctx, job))
 	nodes.Await(crowd.Jobless)
 }
 
 func (c *coordd) goroutines(server string) float64 {
 	metrics, err := get(c.t, c.cluster.Secret, server+"/metrics")
-	check(c.t, err)
+	rig.Must(c.t, err)
 	return numberAfter(c.t, string(metrics), "go_goroutines")
 }

@@ -53,7 +53,7 @@ func (s *suite) startCoordd(t *testing.T, cluster *rig.Cluster, flags ...string)
 
 	var err error
 	c.info, err = c.Client.Cluster(patient(t))
-	check(t, err)
+	rig.Must(t, err)
 	c.etcd = crowd.Connect(t, cluster.Secret, c.info.Etcd)
 	c.settle()
 	return c
@@ -61,22 +61,22 @@ func (s *suite) startCoordd(t *testing.T, cluster *rig.Cluster, flags ...string)
 
 func (c *coordd) submit(spec api.JobSpec) {
 	_, err := c.Client.Submit(patient(c.t), spec)
-	check(c.t, err)
+	rig.Must(c.t, err)
 }
 
 func (c *coordd) job(name string) api.Job {
 	job, err := c.Client.Job(patient(c.t), api.JobRef{Name: name})
-	check(c.t, err)
+	rig.Must(c.t, err)
 	return job
 }
 
 func (c *coordd) delete(name string) {
-	check(c.t, c.Client.Delete(patient(c.t), api.JobRef{Name: name}))
+	rig.Must(c.t, c.Client.Delete(patient(c.t), api.JobRef{Name: name}))
 }
 
 func (c *coordd) storeStatus() *clientv3.StatusResponse {
 	status, err := c.etcd.Status(patient(c.t), c.info.Etcd.Endpoints[0])
-	check(c.t, err)
+	rig.Must(c.t, err)
 	return status
 }
 
@@ -97,7 +97,7 @@ func (c *coordd) settle() {
 // newLosses counts the events since the last call that declare nodes lost.
 func (c *coordd) newLosses() (losses int) {
 	events, err := c.Client.Events(patient(c.t), "", c.lastEvent, 0)
-	check(c.t, err)
+	rig.Must(c.t, err)
 	for _, event := range events {
 		if c.lastEvent = event.Sequence; event.Type == api.EventNode && strings.HasPrefix(event.Message, string(api.Lost)) {
 			c.t.Logf("%s: %s", event.Nodes, event.Message)
@@ -126,7 +126,7 @@ func patient(t *testing.T) context.Context {
 // get returns the body at a URL, asking as a reader if there is a secret.
 func get(t *testing.T, secret, url string) ([]byte, error) {
 	key, err := trust.Parse(secret)
-	check(t, err)
+	rig.Must(t, err)
 	answer, err := wire.Caller{URL: url, TLS: key.ClientTLS(), Token: key.Token(trust.Reader)}.Try(t, "GET")
 	if err == nil && answer.Status != http.StatusOK {
 		err = fmt.Errorf("%s answered %d: %s", url, answer.Status, answer.Body)

@@ -23,7 +23,7 @@ func startEtcd(t *testing.T, cluster *rig.Cluster) (_ *rig.Process, flags []stri
 	secret := cluster.Trust()
 	server := secret.ServerTLS("127.0.0.1", trust.EtcdMemberName).Certificates[0]
 	serverKey, err := x509.MarshalPKCS8PrivateKey(server.PrivateKey)
-	check(t, err)
+	rig.Must(t, err)
 	clientCert, clientKey := secret.EtcdMemberPEM()
 
 	dir, addr := t.TempDir(), rig.Addr(t)
@@ -34,7 +34,7 @@ func startEtcd(t *testing.T, cluster *rig.Cluster) (_ *rig.Process, flags []stri
 		"client.pem": clientCert,
 		"client.key": clientKey,
 	} {
-		check(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
+		rig.Must(t, os.WriteFile(filepath.Join(dir, name), content, 0o600))
 	}
 	return startRole(t, cluster.Env, loneEtcd, addr, dir), []string{
 		"--etcd", "https://" + addr, "--etcd-cacert", filepath.Join(dir, "ca.pem"),

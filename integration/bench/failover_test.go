@@ -62,7 +62,7 @@ func (s *suite) replaceSilent(t *testing.T, calm time.Duration) time.Duration {
 
 func (s *suite) replaceDrained(t *testing.T, calm time.Duration) time.Duration {
 	c := s.startCoordd(t, rig.NewCluster(t))
-	return c.replace(calm, func(victim *rig.Server) { check(t, c.Client.Drain(patient(t), victim.Name)) })
+	return c.replace(calm, func(victim *rig.Server) { rig.Must(t, c.Client.Drain(patient(t), victim.Name)) })
 }
 
 // replace returns how long after a fault on one of a job's nodes its spare has taken over.
@@ -118,7 +118,7 @@ func timeFetches(t *testing.T, agents []*rig.Server, worker api.Worker, calm tim
 	time.Sleep(calm)
 	began := time.Now()
 	act()
-	check(t, group.Wait())
+	rig.Must(t, group.Wait())
 	if slices.MinFunc(fetched, time.Time.Compare).Before(began) {
 		t.Fatal("a worker had its assignment before the fault")
 	}

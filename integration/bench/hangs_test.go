@@ -42,7 +42,7 @@ func stampIn(t *testing.T, job *rig.Job, names ...string) time.Time {
 	var latest float64
 	for _, name := range names {
 		seconds, err := strconv.ParseFloat(job.Read(name), 64)
-		check(t, err)
+		rig.Must(t, err)
 		latest = max(latest, seconds)
 	}
 	return time.UnixMicro(int64(latest * 1e6))
@@ -53,7 +53,7 @@ func (s *suite) stall(t *testing.T) {
 	etcd := cluster.Etcd(clientv3.Config{})
 	revision := func() int64 {
 		resp, err := etcd.Get(patient(t), "none")
-		check(t, err)
+		rig.Must(t, err)
 		return resp.Header.Revision
 	}
 	const settling, healthy = 5 * time.Second, 30 * time.Second // the start itself is recorded
@@ -77,7 +77,7 @@ func (s *suite) watchCost(t *testing.T) {
 	job, _ := trainWatched(t, nil, "cost", pairs)
 	var unwatched, watched float64
 	_, err := fmt.Sscan(job.Read("cost"), &unwatched, &watched)
-	check(t, err)
+	rig.Must(t, err)
 	s.Add(report.Row{
 		What:   "A step while it is watched, against one that is not",
 		Figure: report.Time(time.Duration(watched * 1e9)), Baseline: report.Time(time.Duration(unwatched * 1e9)), Goal: report.RatioAtMost(1.01),

@@ -10,17 +10,19 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+
+	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
 func describeMachine(t *testing.T) []string {
 	proc, err := procfs.NewDefaultFS()
-	check(t, err)
+	rig.Must(t, err)
 	processors, err := proc.CPUInfo()
-	check(t, err)
+	rig.Must(t, err)
 	memory, err := proc.Meminfo()
-	check(t, err)
+	rig.Must(t, err)
 	load, err := proc.LoadAvg()
-	check(t, err)
+	rig.Must(t, err)
 	return []string{
 		fmt.Sprintf("%d cores of %s, %.0f GiB, %s/%s, %s", runtime.NumCPU(), processors[0].ModelName,
 			float64(*memory.MemTotalBytes)/(1<<30), runtime.GOOS, runtime.GOARCH, runtime.Version()),
@@ -59,7 +61,7 @@ func usageOf(t *testing.T, pid int, except ...int) (total usage) {
 
 func family(t *testing.T, pid int) []procfs.Proc {
 	all, err := procfs.AllProcs()
-	check(t, err)
+	rig.Must(t, err)
 	children := map[int][]procfs.Proc{}
 	for _, p := range all {
 		if stat, err := p.Stat(); err == nil {

@@ -74,11 +74,3 @@ func trial(t *testing.T, name string, run func(*testing.T)) {
 	}
 	debug.FreeOSMemory()
 }
-
-// check fails the test if there is an error.
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

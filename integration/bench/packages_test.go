@@ -105,6 +105,6 @@ func numberAfter(t *testing.T, text, pattern string) float64 {
 		t.Fatalf("no line begins with %s in:\n%s", pattern, text)
 	}
 	number, err := strconv.ParseFloat(match[1], 64)
-	check(t, err)
+	rig.Must(t, err)
 	return number
 }

@@ -11,6 +11,7 @@ import (
 	"runtime/pprof"
 
 	"github.com/rankcoord/rankcoord/integration/bench/internal/crowd"
+	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
 // observe keeps the crowd's earlier garbage out of a span, and profiles both
@@ -23,7 +24,7 @@ func (c *coordd) observe(span string) crowd.Observer {
 		}
 		var own bytes.Buffer
 		c.askProfiler("/start")
-		check(c.t, pprof.StartCPUProfile(&own))
+		rig.Must(c.t, pprof.StartCPUProfile(&own))
 		return func() {
 			pprof.StopCPUProfile()
 			c.saveProfile(span+"-coordd", c.askProfiler("/stop"))
@@ -41,12 +42,12 @@ func (c *coordd) profileHeap(name string) {
 
 func (c *coordd) askProfiler(path string) []byte {
 	body, err := get(c.t, "", "http://"+c.profiler+path)
-	check(c.t, err)
+	rig.Must(c.t, err)
 	return body
 }
 
 func (c *coordd) saveProfile(name string, profile []byte) {
 	s := c.suite
 	s.spans[name]++
-	check(c.t, os.WriteFile(filepath.Join(s.profiles, fmt.Sprintf("%s-%d.pprof", name, s.spans[name])), profile, 0o644))
+	rig.Must(c.t, os.WriteFile(filepath.Join(s.profiles, fmt.Sprintf("%s-%d.pprof", name, s.spans[name])), profile, 0o644))
 }

@@ -33,7 +33,7 @@ const (
 
 func startRole(t *testing.T, env []string, role string, args ...string) *rig.Process {
 	self, err := os.Executable()
-	check(t, err)
+	rig.Must(t, err)
 	return rig.Start(t, append(slices.Clone(env), roleVariable+"="+role), append([]string{self}, args...)...)
 }
 

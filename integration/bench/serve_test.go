@@ -28,7 +28,7 @@ const (
 func (s *suite) serve(t *testing.T) {
 	_, agent := s.startServingAgent(t)
 	body, err := get(t, "", "http://"+agent.Addr+assignmentPath)
-	check(t, err)
+	rig.Must(t, err)
 	bare := rig.Addr(t)
 	startRole(t, rig.Env(t), bareHandler, bare, string(body))
 	rig.Eventually(t, "the bare handler", func() error {
@@ -72,7 +72,7 @@ func answerRate(t *testing.T, addr string, length int, span time.Duration) float
 			return err
 		})
 	}
-	check(t, group.Wait())
+	rig.Must(t, group.Wait())
 	return float64(answers.Load()) / time.Since(began).Seconds()
 }
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
 // settings are the variables that the package's comment describes.
@@ -39,7 +41,7 @@ func readSettings(t *testing.T) settings {
 		t.Fatalf("COORD_BENCH_NODES and COORD_BENCH_LARGE must be multiples of %d, the job's pipeline stages", stages)
 	}
 	if s.profiles != "" {
-		check(t, os.MkdirAll(s.profiles, 0o755))
+		rig.Must(t, os.MkdirAll(s.profiles, 0o755))
 	}
 	return s
 }

@@ -113,7 +113,7 @@ func (server *storeServer) meet(t *testing.T, count int) []*st.Client {
 			return c.Err
 		})
 	}
-	check(t, group.Wait())
+	rig.Must(t, group.Wait())
 	return clients
 }
 
@@ -121,11 +121,11 @@ func (server *storeServer) meet(t *testing.T, count int) []*st.Client {
 func (server *storeServer) kill(t *testing.T, clients []*st.Client) time.Duration {
 	for i, c := range clients {
 		c.Send(st.Wait, 1, fmt.Sprint("/never/", i)).Sync()
-		check(t, c.Err)
+		rig.Must(t, c.Err)
 	}
 	began := time.Now()
 	for _, c := range clients {
-		check(t, c.Conn.(*net.TCPConn).CloseWrite())
+		rig.Must(t, c.Conn.(*net.TCPConn).CloseWrite())
 	}
 	for _, c := range clients {
 		c.Byte() // which ends when the server closes its side

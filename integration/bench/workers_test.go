@@ -42,23 +42,23 @@ func newWorkers(t *testing.T) *workers {
 
 // openPipe makes a named pipe, and holds both of its ends until the test is over.
 func openPipe(t *testing.T, path string) *os.File {
-	check(t, syscall.Mkfifo(path, 0o600))
+	rig.Must(t, syscall.Mkfifo(path, 0o600))
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
-	check(t, err)
+	rig.Must(t, err)
 	t.Cleanup(func() { _ = pipe.Close() })
 	return pipe
 }
 
 // await returns once so many ranks have a worker running.
 func (w *workers) await(ranks int) {
-	check(w.t, w.roll.SetReadDeadline(time.Now().Add(2*rig.Patience)))
+	rig.Must(w.t, w.roll.SetReadDeadline(time.Now().Add(2*rig.Patience)))
 	for w.running() < ranks {
 		var rank, pid int
 		if _, err := fmt.Fscanln(w.lines, &rank, &pid); err != nil {
 			w.t.Fatalf("waiting for %d workers, of which %d are running: %v", ranks, w.running(), err)
 		}
 		process, err := os.FindProcess(pid)
-		check(w.t, err)
+		rig.Must(w.t, err)
 		w.byRank[rank] = process
 	}
 }
