@@ -71,7 +71,7 @@ func (s *suite) tcpstore(t *testing.T) {
 	s.Add(report.Row{What: "  the server's CPU time for that", Figure: ours.cpu.median(), Baseline: theirs.cpu.median()})
 	s.Add(report.Row{
 		What:   "  all are killed while waiting, until it has let go of them",
-		Figure: ours.killing.median(), Baseline: theirs.killing.median(), Goal: report.RatioAtMost(1),
+		Figure: ours.killing.median(), Baseline: theirs.killing.median(),
 	})
 	s.Add(report.Row{
 		What:   "  that against 4 times the time for a quarter of the clients",

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 )
 
-// client is what a store knows of one connection. The store's lock guards it.
+// client is what a store knows of one connection.
 type client struct {
 	// replies are yet to be sent. Their values are charged to unsent.
 	replies []byte

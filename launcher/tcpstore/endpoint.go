@@ -24,7 +24,7 @@ type Endpoint struct {
 func Share(l net.Listener, store func() string) *Endpoint {
 	e := &Endpoint{Listener: l, accepted: make(chan net.Conn), store: store}
 	e.ctx, e.cancel = context.WithCancel(context.Background())
-	go acceptAll(l, e.sort)
+	go acceptAll(l, func(conn net.Conn) { go e.sort(conn) })
 	return e
 }
 

@@ -38,10 +38,12 @@ func newLoan() loan {
 	return l
 }
 
-// admit reports whether a new connection is PyTorch's. It sees any other through to its end.
-func (s *Server) admit(conn net.Conn, d *decoder) bool {
-	// Once PyTorch has connected, the port is plainly the store's, and strangers are turned away.
-	early := s.lent.Err() == nil && s.used.Err() == nil
+// early reports whether the port may yet turn out to be a worker's. Once PyTorch has connected, it is plainly the store's.
+func (l *loan) early() bool { return l.lent.Err() == nil && l.used.Err() == nil }
+
+// admit reports whether a new connection is PyTorch's. It sees any other through to its end,
+// which comes at once unless it was accepted early.
+func (s *Server) admit(conn net.Conn, d *decoder, early bool) bool {
 	greets := false
 	if early {
 		greets = greetsBefore(s.lent, conn, d)

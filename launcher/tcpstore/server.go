@@ -2,8 +2,8 @@
 //
 // The protocol is plain TCP, with no authentication and no way to refuse a
 // request but to close the connection. wire.go reads it, and store.go decides
-// what each request does. rounds.go keeps one init_process_group from the next
-// one's keys, and lend.go gives the port to a worker that wants it for itself.
+// what each request does; loop_linux.go does their I/O. rounds.go keeps one init_process_group from
+// the next one's keys, and lend.go gives the port to a worker that wants it for itself.
 package tcpstore
 
 import (
@@ -14,8 +14,6 @@ import (
 	"strconv"
 	"sync"
 	"time"
-
-	"golang.org/x/net/netutil"
 
 	"github.com/rankcoord/rankcoord/internal/ports"
 )
@@ -50,8 +48,10 @@ type Server struct {
 	refused, failed sync.Once
 	loan
 
-	mu    sync.Mutex
 	store *store
+	loop  *loop
+	// slots has a value for each connection.
+	slots chan struct{}
 
 	listening sync.Mutex
 	listeners []net.Listener
@@ -60,8 +60,13 @@ type Server struct {
 // Listen starts an empty store.
 func Listen(cfg Config) (*Server, error) {
 	s := &Server{cfg: cfg, store: newStore(baseMemory + memoryPerRank*int64(cfg.Ranks)), loan: newLoan()}
+	s.slots = make(chan struct{}, baseConnections+connectionsPerRank*cfg.Ranks)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	if err := s.listen(); err != nil {
+	var err error
+	if s.loop, err = startLoop(s); err == nil {
+		err = s.listen()
+	}
+	if err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -88,9 +93,8 @@ func (s *Server) listen() error {
 		if err != nil && (i == 0 || ports.InUse(err)) {
 			return err
 		} else if err == nil {
-			l = netutil.LimitListener(l, baseConnections+connectionsPerRank*s.cfg.Ranks)
 			s.listeners = append(s.listeners, l)
-			go acceptAll(l, s.serve)
+			go acceptAll(l, s.accept)
 		}
 	}
 	return nil
@@ -105,12 +109,12 @@ func (s *Server) stopListening() {
 	s.listeners = nil
 }
 
-// acceptAll serves each of a listener's connections in a goroutine, until it is closed.
-func acceptAll(l net.Listener, serve func(net.Conn)) {
+// acceptAll passes on a listener's connections until it is closed.
+func acceptAll(l net.Listener, take func(net.Conn)) {
 	for {
 		switch conn, err := l.Accept(); {
 		case err == nil:
-			go serve(conn)
+			take(conn)
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:

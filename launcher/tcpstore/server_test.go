@@ -1,3 +1,5 @@
+//go:build linux
+
 package tcpstore
 
 import (
@@ -159,6 +161,16 @@ func TestMemoryIsBounded(t *testing.T) {
 		good.Send(Delete, "/grows").Number()
 	}
 	f.expect(good.Send(Check, 1, "/large"), Op(ready))
+}
+
+func TestAClientThatDoesNotReadHoldsUpNobody(t *testing.T) {
+	f := start(t)
+	large := strings.Repeat("x", longestValue)
+	slow := f.open(Dial).Send(Set, "/large", large, Wait, 1, "/go", MultiGet, 3, "/large", "/large", "/large")
+	f.expect(slow, len(large))
+	f.expect(f.open(Dial).Send(Set, "/go", "", Check, 1, "/go"), Op(ready))
+	slow.Bytes(len(large))
+	f.expect(slow, large, large, Op(ready))
 }
 
 func TestNCCLErrorIsToldOnce(t *testing.T) {
