@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -27,9 +28,17 @@ func (g *globals) reading(cmd *cobra.Command, args []string, use func(*api.Clien
 		return err
 	}
 	if unreached == nil && isUnreachable(err) && !cmd.Flags().Changed("coordinator") {
-		unreached = errors.New("no such `coordctl run` of yours is running either; if one has failed, `coordctl logs` has its output")
+		unreached = noSuchRun(cmd.Context(), name)
 	}
-	return errors.Join(err, unreached)
+	return errors.Join(unreached, err)
+}
+
+func noSuchRun(ctx context.Context, name string) error {
+	live, _ := runs.Find(ctx, "")
+	if len(live) == 0 {
+		return errors.New("no `coordctl run` of yours is running; if one has failed, `coordctl logs` has its output")
+	}
+	return fmt.Errorf("none of your runs is named %.64q; `coordctl jobs` lists them", name)
 }
 
 // aboutCluster is online for a command that names no job: one of the user's runs stands in only where there is no coordd.

@@ -112,6 +112,7 @@ func TestSeveralRunsOfOneUser(t *testing.T) {
 		other.shows("status "+alias, names[1])
 	}
 	other.shows("jobs", names...)
+	first.Refused(other.start("status", "lama"), 1, "none of your runs is named")
 	first.Refused(other.start("status"), 2, append(names, "name one")...)
 	// A coordinator that is set for every command does not hide a run that is named.
 	terminal{first.With("COORD_COORDINATOR=" + rig.Addr(t))}.shows("status llama", names[1])
