@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"net/http"
-	"strings"
 )
 
 // MaxLogBytes is as much of an Exit's Log as is kept.
@@ -15,15 +14,6 @@ type PastFailure struct {
 	// UID tells the jobs that have had one name apart.
 	UID string `json:"uid"`
 	Failure
-}
-
-// Text is the failed worker's Log, with its Output if that is not part of it, as a traceback from an error file is not.
-func (f PastFailure) Text() string {
-	output := strings.TrimSpace(f.Output)
-	if strings.Contains(f.Log, output[strings.LastIndexByte(output, '\n')+1:]) {
-		return f.Log
-	}
-	return strings.TrimPrefix(strings.TrimSuffix(f.Log, "\n")+"\n"+output, "\n")
 }
 
 // LastPlan is the plan that a job had when it succeeded or failed.

@@ -168,7 +168,7 @@ func withFailure(logs api.Logs, uid string, failures []api.PastFailure) (_ api.L
 		if f.UID != uid || f.Generation != logs.Generation {
 			others = append(others, f)
 		} else if !slices.ContainsFunc(logs.Ranks, func(log api.RankLog) bool { return log.Rank == f.Rank }) {
-			logs.Ranks = append(logs.Ranks, api.RankLog{Rank: f.Rank, Node: f.Node, Text: f.Text()})
+			logs.Ranks = append(logs.Ranks, api.RankLog{Rank: f.Rank, Node: f.Node, Text: show.FailureText(f)})
 		}
 	}
 	return logs, others

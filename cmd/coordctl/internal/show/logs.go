@@ -76,9 +76,18 @@ func Failures(w io.Writer, failures []api.PastFailure, zone *time.Location) {
 	for _, f := range failures {
 		linef(w, "--- %s: %v", join(", ", when(!f.Time.IsZero(), f.Time.In(zone).Format(time.DateTime)), f.Job, fmt.Sprint("generation ", f.Generation)), f.Failure)
 		lines := LogLines{Bare: true}
-		lines.Write(w, api.RankLog{Text: f.Text()})
+		lines.Write(w, api.RankLog{Text: FailureText(f)})
 		lines.Flush(w)
 	}
+}
+
+// FailureText is a failed worker's Log, followed by its Output unless that is part of it, as a traceback from an error file is not.
+func FailureText(f api.PastFailure) string {
+	output := strings.TrimSpace(f.Output)
+	if strings.Contains(terminalCode().ReplaceAllString(f.Log, ""), output[strings.LastIndexByte(output, '\n')+1:]) {
+		return f.Log
+	}
+	return join("\n", strings.TrimSuffix(f.Log, "\n"), output)
 }
 
 // LogNotes says what an answer leaves out.
