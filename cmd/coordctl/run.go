@@ -88,7 +88,7 @@ func (o *runOptions) run(cmd *cobra.Command, args []string) error {
 			c.node.Logger = o.innerLogger(s, slog.LevelError)
 		}
 		environ := s.starter.Environ
-		s.starter.Environ = func(a api.Assignment) []string { return environ(c.launch.Narrow(a, os.LookupEnv)) }
+		s.starter.Environ = func(a api.Assignment) []string { return environ(c.launch.Complete(a, os.LookupEnv)) }
 		s.starter.RunID, s.Timeout, s.Connect = c.launch.RunID, c.launch.JoinTimeout, c.connect
 		return explainRun(s.with(&c.launch.Workers, c.launch.Job.Name, func() error { return c.run(cmd.Context(), s.Config) }))
 	})

@@ -47,7 +47,7 @@ var flagValues = map[string][]string{
 	"rdzv-backend":             {"static", "c10d", "c10d"},
 	"rdzv-endpoint":            {"", "head", "head:1234", "10.0.0.1:29500", "localhost:0", " head:7 "},
 	"rdzv-id":                  {"llama", "42", "a b/c", "-1"},
-	"rdzv-conf":                {"", "join_timeout=900", "timeout=5,read_timeout=1_000", "protocol=https,cacert=x", " is_host = 1 "},
+	"rdzv-conf":                {"", "join_timeout=900", "timeout=5,read_timeout=1_000", "protocol=https,cacert=x", " is_host = 1 ", "keep_alive_interval=3600"},
 	"standalone":               nil,
 	"max-restarts":             {"0", "3", "010", "-1"},
 	"monitor-interval":         {"5", ".5", "1e1"},
@@ -64,7 +64,7 @@ var flagValues = map[string][]string{
 	"node-rank":                {"0", "0", "1", "01", "7", "-1"},
 	"master-addr":              {"head", "localhost", "10.0.0.1"},
 	"master-port":              {"29501", "029502", "12_345"},
-	"signals-to-handle":        {"SIGTERM", "SIGTERM, SIGUSR1"},
+	"signals-to-handle":        {"SIGTERM", "SIGTERM, SIGUSR1", "SIGKILL,USR1"},
 	"shutdown-timeout":         {"0", "60", "09"},
 	"virtual-local-rank":       nil,
 }
@@ -82,6 +82,9 @@ func randomLine(random *rand.Rand) launchLine {
 	line := launchLine{Env: map[string]string{"PYTHON_EXEC": "python3"}}
 	// Those that decide how nodes meet come more often, since they bear on each other.
 	names := slices.Concat(slices.Sorted(maps.Keys(flagValues)), slices.Repeat([]string{"nnodes", "rdzv-backend", "rdzv-endpoint", "node-rank"}, 3))
+	if random.IntN(3) == 0 {
+		line.Args = []string{"--rdzv_backend=c10d", "--nnodes=" + pick(random, flagValues["nnodes"])}
+	}
 	for range random.IntN(8) {
 		name := pick(random, names)
 		underscored, values := strings.ReplaceAll(name, "-", "_"), flagValues[name]

@@ -79,6 +79,7 @@ func TestRunGivesDevicesAsTorchrunWould(t *testing.T) {
 				j.Expect(generation, "CUDA_VISIBLE_DEVICES", strings.Fields(test.masks)...)
 				j.Expect(generation, "LOCAL_RANK", strings.Fields(test.localRanks)...)
 			}
+			j.Equal("the choice is the script's", j.Workers(2)[0]["COORD_NO_DEVICE"] != "", strings.Contains(test.flags, "none"))
 			j.Succeed(launcher)
 			j.Contains(launcher.Stderr(), test.warning)
 		})

@@ -107,6 +107,7 @@ func TestWaysToACoordinator(t *testing.T) {
 		"--nnodes 2 --rdzv-endpoint a:7 --rdzv-backend static --node-rank 1 t.py":     "hosted a:7 host=false rank=1",
 		"--nnodes 2 --rdzv-backend c10d t.py":                                         "hosted localhost:29400",
 		"--nnodes 2 --rdzv-backend c10d --rdzv-endpoint a --node-rank 5 t.py":         "hosted a:29400",
+		"--nnodes 1:4 --rdzv-backend c10d --rdzv-endpoint localhost:0 t.py":           "standalone",
 		"--standalone --node-rank 3 t.py":                                             "standalone",
 		"--rdzv-backend c10d --rdzv-endpoint /tmp/x --rdzv-conf store_type=file t.py": "standalone",
 		inPod + "t.py":                                                      "hosted job-master-0.job:23456 host=false rank=2",
@@ -191,6 +192,7 @@ func TestWhatTorchrunIgnoresIsWarnedOfIfItLooksLikeAMistake(t *testing.T) {
 		"--rdzv-conf protocol=https,join_timeout=9 t.py":     "1 1 9s",
 		elastic + "--rdzv-conf timeout=9 t.py":               "1 1 10m0s",
 		elastic + "--rdzv-conf timeout=3600 t.py":            "0 1 1h0m0s",
+		"--signals-to-handle SIGKILL,USR1,SIGUSR2 t.py":      "2 1 10m0s",
 		"--logs-specs mine --event-log-handler console t.py": "2 1 10m0s",
 	})
 }
@@ -222,7 +224,8 @@ func TestTimeouts(t *testing.T) {
 	check(t, func(l *Launch) string {
 		return fmt.Sprint(l.JoinTimeout, l.FailureTimeout, l.ReadTimeout, l.Grace, optional("last_call", (*time.Duration)(l.Job.LastCall)))
 	}, map[string]string{
-		"t.py":              "10m0s 5s 5s 30s",
+		"t.py": "10m0s 5s 5s 30s",
+		"--rdzv-conf keep_alive_interval=3600,keep_alive_max_attempt=10000 t.py": "10m0s 1h0m0s 1h0m0s 30s",
 		"--nnodes 1:2 t.py": "10m0s 5s 5s 30s last_call=30s",
 		"--nnodes 1:2 --rdzv-conf join_timeout=9,last_call_timeout=1,read_timeout=2m t.py":   "9s 5s 2m0s 30s last_call=1s",
 		"TORCH_ELASTIC_SHUTDOWN_TIMEOUT=7 --rdzv-conf timeout=60,keep_alive_interval=2 t.py": "1m0s 6s 6s 7s",
@@ -267,7 +270,7 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		"--tee 4 t.py":                             "--tee",
 		"--local-ranks-filter a t.py":              "--local-ranks-filter",
 		"--numa-binding near t.py":                 "--numa-binding",
-		"--signals-to-handle SIGKILL t.py":         "SIGKILL",
+		"--nnodes 2 --rdzv-endpoint :29400 t.py":   "has no host",
 		"--shutdown-timeout -1 t.py":               "--shutdown-timeout",
 		"--parallel tp=2 --mesh dp=-1 t.py":        "give one of them",
 		"--keep-within tp t.py":                    "KIND=UNIT",

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -18,7 +16,7 @@ import (
 // ChooseDevices settles which devices this node offers, given the value of
 // --device. That flag overrides the job file.
 func (l *Launch) ChooseDevices(flag string) (device.Selector, error) {
-	if strings.EqualFold(strings.TrimSpace(flag), "none") {
+	if l.noDevices = strings.EqualFold(strings.TrimSpace(flag), "none"); l.noDevices {
 		if l.Procs.Count == 0 && l.Procs.Kind != device.CPU {
 			return device.Selector{}, errors.New("--device none probes nothing, so there are no devices to count; give --nproc-per-node a number")
 		}
@@ -152,21 +150,4 @@ func (l *Launch) checkLayout(procs int) error {
 		return api.Errorf(api.CodeInvalid, "%v; change the layout or --nproc-per-node", err)
 	}
 	return nil
-}
-
-// Narrow gives a worker of --virtual-local-rank its own entry of the launcher's
-// CUDA mask, as torchrun does, if its assignment has no device to show it.
-func (l *Launch) Narrow(a api.Assignment, lookupEnv func(string) (string, bool)) api.Assignment {
-	const mask = "CUDA_VISIBLE_DEVICES"
-	if !l.Settings.VirtualLocalRank || a.Device.Kind != device.CPU {
-		return a
-	}
-	own := strconv.Itoa(a.LocalRank)
-	if inherited, set := lookupEnv(mask); set {
-		entries := strings.Split(inherited, ",")
-		own = strings.TrimSpace(entries[a.LocalRank%len(entries)])
-	}
-	a.Env = maps.Clone(a.Env)
-	a.Env[mask] = own
-	return a
 }

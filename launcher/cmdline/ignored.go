@@ -14,13 +14,29 @@ func (f *Flags) dropIgnored(l *Launch, in Input) {
 	if f.logsSpecs != "default" {
 		l.warnf("--logs-specs %q is ignored: it names Python code inside torchrun; --log-dir, --redirects and --tee still hold", f.logsSpecs)
 	}
-	if fewest, _ := l.Job.Size(); f.standalone && fewest == 1 {
+	for _, variable := range []string{"TORCHELASTIC_ENABLE_FILE_TIMER", "TORCHELASTIC_HEALTH_CHECK_PORT"} {
+		if in.Getenv(variable) != "" {
+			l.warnf("%s is ignored: it starts a server inside torchrun; --hang-timeout ends a generation that has stalled", variable)
+		}
+	}
+	if fewest, _ := l.Job.Size(); fewest == 1 && (f.standalone || strings.HasSuffix(strings.TrimSpace(f.endpoint), ":0")) {
 		_ = setSize(&l.Job, "1") // nobody else could join
 	}
 	if l.numbered = f.given("node-rank"); l.numbered {
 		f.weighNodeRank(l, in)
 	}
-	f.conf = f.heededConf(l)
+	f.conf, f.signals = f.heededConf(l), f.heededSignals(l)
+}
+
+// heededSignals returns --signals-to-handle without the names that torchrun only warns of.
+func (f *Flags) heededSignals(l *Launch) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(f.signals, ","), func(name string) bool {
+		_, err := parseSignals(name)
+		if err != nil {
+			l.warnf("%v; it is ignored", err)
+		}
+		return err != nil
+	}), ",")
 }
 
 // weighNodeRank leaves --node-rank set only where torchrun obeys it: with the static backend.

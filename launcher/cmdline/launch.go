@@ -49,6 +49,8 @@ type Launch struct {
 
 	// numbered is set if a node rank was given, even one that does not count.
 	numbered bool
+	// noDevices is set by --device none.
+	noDevices bool
 }
 
 // Resolve works out the Launch. Any error is the user's, and nothing has been changed.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,10 +64,7 @@ func (f *Flags) resolveRendezvous(l *Launch, in Input, step step) (err error) {
 		l.Expected = step.nodes
 	}
 	if f.given("node-rank") {
-		switch {
-		case fewest != most:
-			return fmt.Errorf("--node-rank cannot be honoured with --nnodes %d:%d, since a resize renumbers the nodes; drop it (or unset PET_NODE_RANK), or fix the size", fewest, most)
-		case f.nodeRank < 0 || f.nodeRank >= most:
+		if f.nodeRank < 0 || f.nodeRank >= most {
 			return fmt.Errorf("--node-rank %d is outside 0 to %d; raise --nnodes, or drop it to start a spare", f.nodeRank, most-1)
 		}
 		l.NodeRank = new(f.nodeRank)
@@ -149,6 +145,9 @@ func (f *Flags) atEndpoint(most int) (Rendezvous, error) {
 
 func hostedAt(source, host string, defaultPort int) (Rendezvous, error) {
 	hostPort, err := address.HostPort(host, defaultPort)
+	if strings.HasPrefix(hostPort, ":") {
+		err = fmt.Errorf("%q has no host; see whether a variable in it was empty", host)
+	}
 	if err != nil {
 		return Rendezvous{}, fmt.Errorf("%s: %w", source, err)
 	}
@@ -183,8 +182,8 @@ func (f *Flags) applyConf(l *Launch) error {
 		case "keep_alive_interval":
 			interval, err = parseTimeout(value)
 		case "keep_alive_max_attempt":
-			if attempts, _ = strconv.Atoi(value); attempts < 1 || attempts > 1000 {
-				err = errors.New("expected a number from 1 to 1000")
+			if attempts, _ = parseInt(value); attempts < 1 {
+				err = errors.New("expected a number above 0")
 			}
 		case "heartbeat_timeout":
 			_, err = parseTimeout(value) // a heartbeat here has the whole failure timeout
@@ -204,7 +203,8 @@ func (f *Flags) applyConf(l *Launch) error {
 
 	l.FailureTimeout = f.failureTimeout
 	if !f.given("failure-timeout") && (interval > 0 || attempts > 0) {
-		l.FailureTimeout = cmp.Or(interval, 5*time.Second) * time.Duration(cmp.Or(attempts, 3))
+		seconds := cmp.Or(interval.Seconds(), 5) * float64(cmp.Or(attempts, 3))
+		l.FailureTimeout = time.Duration(min(seconds, time.Hour.Seconds()) * float64(time.Second))
 	}
 	if l.FailureTimeout < time.Second || l.FailureTimeout > time.Hour {
 		return fmt.Errorf("--failure-timeout is %v, and must be from 1s to 1h", l.FailureTimeout)

@@ -167,6 +167,15 @@ def test_under_torchrun_the_local_rank_picks_the_gpu(agent: FakeAgent, torch: mo
     assert not agent.requests
 
 
+def test_under_device_none_the_local_rank_picks_the_gpu(torch: mock.Mock) -> None:
+    os.environ.update(COORD_NO_DEVICE="1", WORLD_SIZE="3")
+    rankcoord.torch.init()
+    torch.cuda.set_device.assert_called_once_with(("cuda", 1))
+    torch.distributed.init_process_group.assert_called_once_with(
+        "nccl", store=None, rank=1, world_size=3, timeout=None
+    )
+
+
 def test_an_existing_group_must_have_the_jobs_ranks(torch: mock.Mock) -> None:
     torch.distributed.is_initialized.return_value = True
     torch.distributed.get_rank.return_value = 0

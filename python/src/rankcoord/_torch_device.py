@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 _PLUGINS = {"npu": "torch_npu", "mlu": "torch_mlu"}
 
 
+def unassigned() -> bool:
+    """Tells whether `coordctl run --device none` has left the choice of a device to the worker."""
+    return bool(os.environ.get("COORD_NO_DEVICE"))
+
+
 def select(device: Device | None) -> torch.device:
     """Makes what find gives the current device, and returns it."""
     import torch
@@ -35,7 +40,7 @@ def find(device: Device | None) -> torch.device:
     """
     import torch
 
-    if device is None:
+    if device is None or unassigned():
         gpus, local_rank = torch.cuda.device_count(), whole_number(os.environ, "LOCAL_RANK")
         if not gpus:
             return torch.device("cpu")

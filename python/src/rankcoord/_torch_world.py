@@ -29,7 +29,7 @@ def join(assignment: Assignment | None, timeout: timedelta | None) -> torch.devi
 
     if dist.is_initialized():
         return _adopt(assignment)
-    if assignment:
+    if assignment and not _torch_device.unassigned():
         return _start_as_assigned(assignment, timeout)
     return _start_from_environment(timeout)
 
