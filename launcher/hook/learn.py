@@ -1,0 +1,172 @@
+"""Records a worker's imports of libraries for its successor, and hands over those done ahead."""
+
+from __future__ import annotations
+
+import _thread
+import os
+import sys
+
+from . import origins, trace
+from .script import Script
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+    from typing import Any, NoReturn
+
+    from .preload import Preloaded
+
+# A script that imports without end must not fill the supervisor's memory.
+_MOST_IMPORTS = 400
+
+
+class Journal:
+    """A file of the supervisor's, in which each line is a word and some text."""
+
+    def __init__(self, path: str) -> None:
+        """Fails unless the file is there."""
+        self._path, self._pid = path, os.getpid()
+        os.stat(path)
+
+    def write(self, word: str, text: str = "") -> None:
+        """Adds a line, unless this process is a fork. The script never finds the file open."""
+        try:
+            if os.getpid() == self._pid:
+                with open(self._path, "ab", buffering=0) as file:
+                    file.write(f"{word} {' '.join(text.splitlines())}\n".encode(errors="replace"))
+        except OSError:
+            pass
+
+
+def _resident() -> int:
+    return int(origins.read("/proc/self/statm").split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+class Learner:
+    """Stands around every import of a worker."""
+
+    def __init__(self, journal: Journal, ahead: list[Preloaded], go_cold: Callable[[str], NoReturn] | None) -> None:
+        """Starts to record. go_cold starts the worker again, if what is in ahead proves wrong."""
+        self._journal, self._ahead, self._go_cold = journal, ahead, go_cold
+        self._hidden = {name: done for done in ahead for name in done.modules}
+        self._script = Script()
+        self._lock, self._thread = _thread.RLock(), _thread.get_ident()  # type: ignore[attr-defined]
+        self._recorded, self._files = 0, 0
+        # _trace follows the outermost import of a library, while there is one.
+        self._trace: trace.Trace | None = None
+        origins.around_imports(self._begin)
+        vars(os).update(putenv=self._noting(os.putenv), unsetenv=self._noting(os.unsetenv))
+
+    def _noting(self, real: Callable[..., None]) -> Callable[..., None]:
+        @origins.hidden
+        def change(name: Any, *value: Any) -> None:
+            real(name, *value)
+            if not self._trace:
+                self._script.set_variable(os.fsdecode(name), os.fsdecode(*value) if value else None)
+
+        return change
+
+    def _begin(self, spec: ModuleSpec) -> tuple[bool, Callable[[bool], None] | None]:
+        """Returns whether the module is there already, and what to call once it is loaded."""
+        with self._lock:
+            if spec.name in self._hidden and self._hand_over(self._hidden[spec.name], spec):
+                return True, None
+        if _thread.get_ident() != self._thread or self._recorded >= _MOST_IMPORTS:
+            return False, None
+        whose = origins.of_spec(spec)
+        if whose == origins.USER and spec.has_location:
+            self._script.add_file(str(spec.origin))
+            if self._trace:
+                self._trace.objection = f"runs your {spec.name}"
+        if self._trace or whose == origins.USER:
+            return False, None
+        if whose == origins.PYTHON:
+            return False, lambda _: self._script.watch()
+
+        self._script.look()
+        by_user, settings, path, resident = self._by_user(), trace.settings(), sys.path[:], _resident()
+        imported = self._trace = trace.Trace()
+
+        def end(succeeded: bool) -> None:
+            imported.end()
+            self._trace = None
+            why = f"it {imported.objection}" if imported.objection else ""
+            if doing := self._script.objection(imported, by_user, settings) or self._computed(imported):
+                why = why or f"the script {doing} first"
+            if not why:
+                self._script.accept(path)
+            self._script.watch()
+            if succeeded:
+                self._record(spec.name, imported, _resident() - resident, why)
+
+        return False, end
+
+    def _by_user(self) -> bool:
+        frame = origins.caller()
+        if frame and origins.of_file(frame.f_code.co_filename) == origins.USER:
+            if os.path.abspath(frame.f_code.co_filename) not in self._script.files:
+                self._script.add_file(frame.f_code.co_filename)  # as with python -m
+            return True
+        return False
+
+    def _variables(self, imported: trace.Trace) -> dict[str, tuple[str, str] | None]:
+        """Returns those that were set and that an import may see. Machine code reads unobserved."""
+        blind = imported.native or trace.EVERY_NAME in imported.reads
+        return {
+            name: source
+            for name, (by_user, source) in self._script.variables.items()
+            if name in imported.reads or (by_user and blind)
+        }
+
+    def _computed(self, imported: trace.Trace) -> str:
+        names = [name for name, source in self._variables(imported).items() if not source]
+        return f"works out {names[0]}" if names else ""
+
+    def _record(self, name: str, imported: trace.Trace, size: int, why: str) -> None:
+        variables = self._variables(imported)
+        reads = {n for n, value in imported.reads.items() if value is not None} - variables.keys()
+        files = dict(list(self._script.files.items())[self._files :])
+        self._recorded, self._files = self._recorded + 1, len(self._script.files)
+        entry = {"name": name, "files": files, "variables": variables, "withheld": bool(why)}
+        entry["reads"] = sorted(reads | (self._script.mentioned if variables else set()))
+        self._journal.write("withheld" if why else "import", f"{max(size, 0)} {entry!a}")
+        if why:
+            self._journal.write("note", f"standbys will not import {name}: {why}")
+
+    def _hand_over(self, wanted: Preloaded, spec: ModuleSpec) -> bool:
+        """Gives the script an import that was done ahead, with those that it used, if it is right."""
+        due = [wanted]
+        for done in reversed(self._ahead[: self._ahead.index(wanted)]):
+            if done.waiting and any(done.packages & later.needs for later in due):
+                due.insert(0, done)
+        self._script.look()
+        by_user, settings = self._by_user(), trace.settings()
+        for done in due:
+            doing = self._script.objection(done.trace, by_user and done is wanted, settings)
+            names = {*done.trace.reads, *done.variables, *self._variables(done.trace)}
+            if not doing and (name := done.differs(names, os.environ)):
+                doing = f"sets {name} otherwise"
+            if not doing and done is wanted and not done.is_from(spec):
+                doing = f"finds another {spec.name}"
+            if doing:
+                self._give_up(f"this time the script {doing} before it imports {done.name}")
+                return False
+            path, outer, self._trace = sys.path[:], self._trace, done.trace
+            done.reveal()
+            self._trace = outer
+            for name in done.modules:
+                self._hidden.pop(name, None)
+            self._script.accept(path)
+            self._record(done.name, done.trace, done.size, self._computed(done.trace))
+        self._script.watch()
+        return True
+
+    def _give_up(self, why: str) -> None:
+        """Forgets the imports that are left. Machine code cannot be loaded afresh in this process."""
+        native = {package for done in self._ahead if done.trace.native for package in done.packages}
+        left = [done for done in self._ahead if done.waiting]
+        if self._go_cold and any(done.needs & native for done in left):
+            self._go_cold(f"{why}, so it starts over")
+        self._journal.write("cold", why)
+        self._hidden.clear()

@@ -1,0 +1,120 @@
+"""Does one of a worker's recorded imports ahead of time."""
+
+from __future__ import annotations
+
+import builtins
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Mapping
+from importlib.machinery import ModuleSpec
+from typing import Any, Callable, NoReturn
+
+from . import origins, script, trace
+from .effects import Effects
+
+# These are PyTorch's ways into CUDA's driver.
+_CUDA_CALLS = ("_cuda_init", "_cuda_getDeviceCount")
+
+
+def stamp(path: str) -> tuple[int, ...]:
+    """Returns what differs once a file has been written or replaced."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _literal(path: str, wanted: str) -> str:
+    """Finds a value in the file that sets it. The record has only its digest."""
+    code = compile(origins.read(path), path, "exec")
+    return next(value for value in script.literals(code) if script.digest(value) == wanted)
+
+
+class Preloaded:
+    """An import that a standby has done, and that the script has yet to ask for."""
+
+    def __init__(self, entry: dict[str, Any], size: int) -> None:
+        """Prepares for an entry of a worker's record."""
+        self.name: str = entry["name"]
+        self.size = size
+        self.waiting = True
+        self.variables = {name: _literal(*source) for name, source in entry["variables"].items()}
+        # needs has every top-level package that the import used, and stamps its files.
+        self.needs: set[str] = set()
+        self.stamps: dict[str, tuple[int, ...]] = {}
+
+    def load(self, withheld: set[str], pace: Callable[[], None], refuse: Callable[[str], NoReturn]) -> None:
+        """Imports, calling pace between modules, and refuse rather than do what must not be done."""
+        real_import, guarded = builtins.__import__, {}
+
+        @origins.hidden
+        def noting_import(name: str, *args: Any, **keywords: Any) -> Any:
+            self.needs.add(name.partition(".")[0])
+            return real_import(name, *args, **keywords)
+
+        def guard_cuda() -> None:
+            native = origins.namespace(sys.modules.get("torch._C"))
+            for call in [c for c in _CUDA_CALLS if c in native and c not in guarded]:
+                guarded[call], native[call] = native[call], lambda: refuse("starts CUDA")
+
+        def begin(spec: ModuleSpec) -> tuple[bool, None]:
+            if spec.name in withheld:
+                refuse(f"needs {spec.name}")
+            if spec.has_location:
+                if origins.of_spec(spec) == origins.USER:
+                    refuse(f"runs your {spec.name}")
+                self.stamps[str(spec.origin)] = stamp(str(spec.origin))
+            guard_cuda()
+            pace()
+            return False, None
+
+        outside = {name: os.environ.get(name) for name in self.variables}
+        os.environ.update(self.variables)
+        self._environ = dict(os.environ)
+        self._effects, self.trace = Effects(), trace.Trace()
+        builtins.__import__, stop = noting_import, origins.around_imports(begin)
+        try:
+            importlib.import_module(self.name)
+        except BaseException as error:
+            refuse(f"fails with {error!r}")
+        stop()
+        if builtins.__import__ is noting_import:
+            builtins.__import__ = real_import
+        origins.namespace(sys.modules.get("torch._C")).update(guarded)
+        self.trace.end()
+        if self.trace.objection:
+            refuse(self.trace.objection)
+
+        # Python's own modules stay in sight, as the hook's do. So does an alias of __main__.
+        names = [name for name in self.trace.modules if name != "__mp_main__"]
+        self.modules = {n: sys.modules[n] for n in names if origins.of_module(n) != origins.PYTHON}
+        self.packages = {name.partition(".")[0] for name in self.modules}
+        self.needs |= self.packages
+        self._effects.end(self.modules)
+        for name, value in outside.items():
+            os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+
+    def differs(self, names: Iterable[str], environ: Mapping[str, str]) -> str:
+        """Returns one of some variables that is not what it was during the import, if any."""
+        for name in sorted(names):
+            if name == trace.EVERY_NAME:
+                name = min(environ.keys() ^ self._environ.keys(), default="")
+            if environ.get(name) != self._environ.get(name):
+                return name
+        return ""
+
+    def is_from(self, spec: ModuleSpec) -> bool:
+        """Reports whether the script's search has led to a file that was loaded."""
+        loaded = origins.namespace(self.modules[spec.name]).get("__file__")
+        return not spec.has_location or spec.origin in self.stamps or spec.origin == loaded
+
+    def hide(self) -> None:
+        """Makes it look as if the import had not happened. Later imports go first."""
+        self._effects.undo()
+
+    def reveal(self) -> None:
+        """Makes the import happen, as far as the script can tell."""
+        self.waiting = False
+        self._effects.redo()

@@ -1,0 +1,152 @@
+"""Keeps track of what the script has done that could change the outcome of a later import."""
+
+from __future__ import annotations
+
+import _imp
+import os
+import sys
+
+from . import origins, trace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType
+    from typing import Any
+
+_SEPARATORS = bytes(c if chr(c).isalnum() and c < 128 or c == 95 else 32 for c in range(256))
+_MODULE, _FUNCTION = type(sys), type(lambda: None)
+_ABSENT = object()
+
+
+def digest(content: bytes | str) -> str:
+    """Stands for a file or a value in the record, which other nodes see."""
+    return _imp.source_hash(0, os.fsencode(content)).hex()
+
+
+def literals(code: CodeType) -> Iterator[str]:
+    """Yields the strings that are written out in some code."""
+    for constant in code.co_consts:
+        if isinstance(constant, type(code)):
+            yield from literals(constant)
+        elif isinstance(constant, (str, tuple)):
+            values = constant if isinstance(constant, tuple) else (constant,)
+            yield from (value for value in values if isinstance(value, str))
+
+
+def _items(holder: Any) -> dict[Any, Any]:
+    if type(holder) in (list, set):
+        return dict(enumerate(holder))
+    return dict(holder if type(holder) is dict else origins.namespace(holder))
+
+
+class Script:
+    """The script's doings since the interpreter started."""
+
+    def __init__(self) -> None:
+        """Takes the process as it is for undisturbed."""
+        # files has a digest of each of the user's files that has begun to run.
+        self.files: dict[str, str] = {}
+        # variables has those that were set outside imports: whether by the user's code, and the
+        # file and digest of the value if it is a literal. mentioned has the ones named beside them.
+        self.variables: dict[str, tuple[bool, tuple[str, str] | None]] = {}
+        self.mentioned: set[str] = set()
+
+        self._path = set(sys.path)
+        self._settings = trace.settings()
+        # A script can patch only what it can name, so no more than that is watched.
+        self._words: set[str] = {"builtins"}
+        self._modules: set[str] = set()
+        self._watched: dict[int, tuple[str, bool, Any, dict[Any, Any]]] = {}
+        self._patched = self._changed = ""
+        self.add_file(sys.argv[0])
+
+    def add_file(self, path: str) -> None:
+        """Takes note of one of the user's files, before it runs."""
+        if not os.path.isfile(path):
+            return
+        text = origins.read(path)
+        self.files[os.path.abspath(path)] = digest(text)
+        words = set(text.translate(_SEPARATORS).decode().split())
+        if not words <= self._words:
+            self._words |= words
+            self._modules.clear()
+        self.watch()
+
+    def set_variable(self, name: str, value: str | None) -> None:
+        """Takes note of a variable that is being set, or with None unset."""
+        if frame := origins.caller():
+            code = frame.f_code
+            literal = value is not None and name in (written := set(literals(code))) and value in written
+            source = (os.path.abspath(code.co_filename), digest(value or "")) if literal else None
+            self.variables[name] = (origins.of_file(code.co_filename) == origins.USER, source)
+            if self.variables[name][0]:
+                self.mentioned.update(c for c in code.co_consts if isinstance(c, str) and c in os.environ)
+                self.mentioned.discard(name)
+
+    def watch(self) -> None:
+        """Starts to watch whatever the script can name and is not watched yet."""
+        for name in sys.modules.keys() - self._modules:
+            self._modules.add(name)
+            if name.rpartition(".")[2] not in self._words:
+                continue
+            if (whose := origins.of_module(name)) == origins.USER or name == "sys":
+                continue
+            module, is_library = sys.modules.get(name), whose == origins.LIBRARY
+            self._watch(name, is_library, module)
+            attributes = origins.namespace(module)
+            for word in self._words & attributes.keys():
+                value = attributes[word]
+                if type(value) is _FUNCTION and is_library:
+                    if origins.of_file(value.__code__.co_filename) == origins.LIBRARY:
+                        self._watch(value.__module__, True, value.__globals__)
+                elif type(value) is not _MODULE and (is_library or type(value) is type):
+                    self._watch(f"{name}.{word}", is_library, value)
+
+    def _watch(self, name: str, is_library: bool, holder: Any) -> None:
+        if id(holder) not in self._watched:
+            self._watched[id(holder)] = (name, is_library, holder, _items(holder))
+
+    def look(self) -> None:
+        """Finds what has been patched or changed since `accept`. It is never forgotten."""
+        for name, is_library, holder, before in self._watched.values():
+            now = _items(holder)
+            for key in [k for k, v in now.items() if before.get(k, _ABSENT) is not v] + list(before.keys() - now.keys()):
+                old, new = before.get(key, _ABSENT), now.get(key)
+                if callable(old) and type(holder) not in (list, set):
+                    self._patched = self._patched or f"replaces {name}.{key}"
+                elif is_library and not (old is _ABSENT and _is_cached(key, new)):
+                    self._changed = self._changed or f"changes {name}.{key}"
+
+    def accept(self, path: list[str]) -> None:
+        """Takes what an import has changed for the libraries' own doing. path is from before it."""
+        self._path |= set(sys.path) - set(path)
+        for key, (name, is_library, holder, _) in self._watched.items():
+            self._watched[key] = (name, is_library, holder, _items(holder))
+
+    def objection(self, imported: trace.Trace, by_user: bool, settings: dict[str, object]) -> str:
+        """Says what the script did before an import that the import would miss if done earlier.
+
+        A library that imports more of itself on first use cannot know when that will be, and so
+        is taken to depend on nothing but code and variables.
+        """
+        if self._patched or (by_user and self._changed):
+            return self._patched or self._changed
+        for what, value in settings.items():
+            matters = by_user and (what != "logging" or imported.uses_logging)
+            if matters and value != self._settings[what]:
+                return f"changes {what}"
+        for folder in set(sys.path) - self._path:
+            for entry in origins.listing(folder):
+                name, _, suffix = entry.partition(".")
+                package = os.path.join(folder, entry, "__init__.py")
+                if name in imported.sought and (suffix.endswith(("py", "so")) or os.path.exists(package)):
+                    return f"has its own {name}"
+        return ""
+
+
+def _is_cached(key: object, value: object) -> bool:
+    """Reports whether a new attribute is one that Python or a lazy module adds by itself."""
+    if issubclass(type(value), _MODULE) or str(key).startswith("__"):
+        return True
+    return callable(value) and origins.of_module(str(getattr(value, "__module__", ""))) != origins.USER

@@ -1,0 +1,146 @@
+"""Follows one import of a library, to find what it depends on and what it leaves behind."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import origins
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+# EVERY_NAME is among the variables that an import has read if it listed them.
+EVERY_NAME = "="
+
+_HARMLESS_DEVICES = ("/dev/null", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/pts/")
+
+
+def ask(module: str, question: Callable[[Any], object], unloaded: object = None) -> object:
+    """Puts a question to a module, if it is loaded."""
+    try:
+        return question(sys.modules[module])
+    except (KeyError, AttributeError):
+        return unloaded
+
+
+def settings() -> dict[str, object]:
+    """Returns what the whole process shares, and an import therefore must not change early."""
+    return {
+        "the working folder": os.readlink("/proc/self/cwd"),
+        "the arguments": sys.argv[1:],
+        "the standard streams": (sys.stdout, sys.stderr),
+        "the CPU binding": os.sched_getaffinity(0),
+        "logging": ask("logging", lambda m: (m.root.level, m.root.handlers[:]), (30, [])),
+        "the start method": ask("multiprocessing", lambda m: m.get_start_method(True)),
+        "the default dtype": ask("torch", lambda m: str(m.get_default_dtype()), "torch.float32"),
+        "the process group": ask("torch.distributed", lambda m: m.is_initialized(), False),
+    }
+
+
+def _generators() -> dict[str, object]:
+    return {
+        "random": ask("random", lambda m: m.getstate()),
+        "numpy": ask("numpy.random", lambda m: [bytes(m.get_state()[1]), m.get_state()[2]]),
+        "torch": ask("torch", lambda m: m.default_generator.get_state().tolist()),
+    }
+
+
+def _held() -> set[str]:
+    """Describes what the process holds that another could miss, or that could act by itself."""
+    held = set()
+    for fd in origins.listing("/proc/self/fd"):
+        try:
+            target = os.readlink(f"/proc/self/fd/{fd}")
+            writable = os.lstat(f"/proc/self/fd/{fd}").st_mode & 0o200
+        except OSError:
+            continue
+        # NVML opens NVIDIA's other devices, and holds no memory on them. Only CUDA opens this one.
+        if target.startswith("/dev/nvidia") and target != "/dev/nvidia-uvm":
+            continue
+        if writable and target.startswith(("/", "socket:")) and not target.startswith(_HARMLESS_DEVICES):
+            held.add(f"opens {target}")
+    if ask("torch.cuda", lambda m: m.is_initialized()):
+        held.add("starts CUDA")
+    threads: Any = ask("threading", lambda m: set(m.enumerate()) - {m.main_thread()}, ())
+    held.update(f"starts the thread {thread.name}" for thread in threads)
+    children = origins.read("/proc/thread-self/children").split()
+    held.update(f"starts the process {int(child)}" for child in children)
+    return held
+
+
+class Trace:
+    """Watches from its making until `end`."""
+
+    def __init__(self) -> None:
+        """Starts to watch."""
+        # reads has the variables that were read, and sought the top-level modules looked for.
+        self.reads: dict[str, str | None] = {}
+        self.sought: set[str] = set()
+        # modules names what was loaded, and native is set if any of that is a library's machine code.
+        self.modules: list[str] = []
+        self.native = False
+        self.uses_logging = False
+        # objection says why the import cannot be done ahead of time.
+        self.objection = ""
+
+        self._spies: list[tuple[Any, str, Any]] = []
+        self._before = (set(sys.modules), settings(), _generators(), _held())
+        self._environ = dict(os.environ)
+        self._spy(type(os.environ), "__getitem__", lambda _, name: self._note_read(name))
+        self._spy(type(os.environ), "__iter__", lambda _: self._note_read(EVERY_NAME))
+        if "logging" in sys.modules:
+            for method in ("hasHandlers", "callHandlers"):
+                self._spy(sys.modules["logging"].Logger, method, self._note_logging)
+        sys.meta_path.insert(0, self)
+
+    def _spy(self, holder: Any, name: str, note: Callable[..., None]) -> None:
+        real = getattr(holder, name)
+
+        @origins.hidden
+        def spy(*args: Any, **keywords: Any) -> Any:
+            note(*args, *keywords.values())
+            return real(*args, **keywords)
+
+        self._spies.append((holder, name, real))
+        setattr(holder, name, spy)
+
+    def _note_read(self, name: str | bytes) -> None:
+        if isinstance(name, (str, bytes)):
+            self.reads[os.fsdecode(name)] = self._environ.get(os.fsdecode(name))
+
+    def _note_logging(self, logger: Any, *_: object) -> None:
+        while logger.propagate and logger.parent:
+            logger = logger.parent
+        self.uses_logging = self.uses_logging or logger is logger.root
+
+    def find_spec(self, name: str, *_: object) -> None:
+        """Notes a search, and leaves the finding to others."""
+        self.sought.add(name.partition(".")[0])
+
+    def end(self) -> None:
+        """Stops watching, and fills in the results."""
+        if self in sys.meta_path:
+            sys.meta_path.remove(self)
+        for holder, name, real in self._spies:
+            setattr(holder, name, real)
+        if EVERY_NAME in self.reads:
+            self.reads[EVERY_NAME] = " ".join(sorted(self._environ))
+        modules, shared, generators, held = self._before
+        self.modules = [name for name in list(sys.modules) if name not in modules]
+        for name in self.modules:
+            file = str(origins.namespace(sys.modules.get(name)).get("__file__"))
+            self.native |= file.endswith(".so") and origins.of_file(file) != origins.PYTHON
+        objections = [
+            self.objection,
+            *sorted(_held() - held),
+            *(f"changes {what}" for what, now in settings().items() if now != shared[what]),
+            *(
+                f"uses the random numbers of {whose}"
+                for whose, now in _generators().items()
+                if generators[whose] not in (None, now)
+            ),
+        ]
+        self.objection = next(filter(None, objections), "")
