@@ -33,6 +33,8 @@ type conversation struct {
 
 	sent api.Update
 	view api.View
+
+	lessons lessons
 }
 
 // take records a report, so that it holds even if the agent or the supervisor dies next.
@@ -90,6 +92,7 @@ func (c *conversation) update(ctx context.Context) (update api.Update, news bool
 	if view.Job != nil && view.Job.UID != cmp.Or(c.supervisor.Job.UID, view.Job.UID) {
 		view.Job = nil // the share has overtaken the news of its job
 	}
+	view.Forecast = c.foresee(ctx, view.Job)
 
 	update = api.Update{Ack: c.report.Clock}
 	update.RunFor, update.Pause = c.permit(ctx)

@@ -69,6 +69,10 @@ func (n *Node) ServeStream(ctx context.Context, s api.Supervisor, conn io.ReadWr
 				relay.post(c.supervisor.Job.UID, c.view.Node, *report.Answer)
 				continue
 			}
+			if report.Lesson != nil {
+				c.teach(ctx, *report.Lesson)
+				continue
+			}
 			c.take(report)
 		case question := <-relay.questions:
 			if question.UID == c.supervisor.Job.UID {

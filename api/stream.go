@@ -43,6 +43,8 @@ type Report struct {
 	Last bool `json:"last,omitempty"`
 	// Answer comes in a report that has nothing else, and replaces none.
 	Answer *Answer `json:"answer,omitempty"`
+	// Lesson also comes by itself, from the supervisor that has rank 0.
+	Lesson *Lesson `json:"lesson,omitempty"`
 	// Start says how the running generation's start went, if the supervisor has its rank 0.
 	Start Start `json:"start,omitzero"`
 }
@@ -70,6 +72,8 @@ type View struct {
 	Job *Job `json:"job,omitempty"`
 	// Assignments has the workers that should be running. Any others should be stopped.
 	Assignments []Assignment `json:"assignments,omitempty"`
+	// Forecast is for a supervisor that has had no workers, once the job has a Lesson.
+	Forecast *Forecast `json:"forecast,omitempty"`
 	// Ended is set if there are none because the node's generation has ended and the job has not.
 	Ended bool `json:"ended,omitempty"`
 	// Undelivered is set while the store has yet to hear of some worker's end.

@@ -146,8 +146,11 @@ func (s *supervisor) start(assignments []api.Assignment) {
 		s.Logger.Warn(warning)
 	}
 
-	var err error
-	if g.workers, err = s.Start(s.Store.tell(assignments)); err == nil {
+	fitted, err := s.fit(s.Store.tell(assignments))
+	if err == nil {
+		g.workers, err = s.Start(fitted)
+	}
+	if err == nil {
 		s.current = g
 		s.stopwatch.started(first, g.workers, began, s.Watcher.FirstCollective())
 		return

@@ -39,8 +39,11 @@ type Config struct {
 	Start   func([]api.Assignment) (Workers, error)
 	// Answerers answers the coordinators' questions, by topic.
 	Answerers map[string]Answerer
-	// Store may be nil.
-	Store *Store
+	// Fit, if set, rewrites assignments for this process's view of the machine.
+	Fit func([]api.Assignment) ([]api.Assignment, error)
+	// Store and Standbys may be nil.
+	Store    *Store
+	Standbys *supervise.Standbys
 	// Watcher, if set, is told how the workers stand, and its reports are sent to the leading coordinator.
 	Watcher *watch.Watcher
 	// Once ends the supervisor with its first generation.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
@@ -21,6 +22,8 @@ type link struct {
 	uid     string
 	report  api.Report
 	changed await.Broadcast
+	// lesson is the latest, which each stream carries once.
+	lesson atomic.Pointer[api.Lesson]
 }
 
 // news is an update from the agent, or the error that has cut the supervisor off from it.
@@ -33,6 +36,11 @@ func (l *link) send(uid string, report api.Report) {
 	l.mu.Lock()
 	l.uid, l.report = uid, report
 	l.mu.Unlock()
+	l.changed.Notify()
+}
+
+func (l *link) teach(lesson *api.Lesson) {
+	l.lesson.Store(lesson)
 	l.changed.Notify()
 }
 
@@ -78,10 +86,13 @@ func (l *link) run(ctx context.Context, connect func(context.Context, string) (*
 }
 
 func (l *link) keepSending(ctx context.Context, stream *api.Stream) {
-	for {
+	for taught := (*api.Lesson)(nil); ; {
 		changed := l.changed.Next()
 		if _, report := l.latest(); stream.Send(report) != nil {
 			return // receiving fails too
+		}
+		if lesson := l.lesson.Load(); lesson != taught {
+			taught, _ = lesson, stream.Send(api.Report{Lesson: lesson})
 		}
 		for current := true; current; {
 			select {

@@ -31,6 +31,8 @@ type supervisor struct {
 	// view is the agent's latest word, and job the latest status in any view.
 	view api.View
 	job  api.Job
+	// forecast is the latest that the standbys have been told of.
+	forecast *api.Forecast
 	// uid is that of the one job that the supervisor serves, once it has chosen.
 	uid string
 	// reached is set once the agent has answered, and agentErr while it does not.
@@ -91,6 +93,8 @@ func (s *supervisor) run(ctx context.Context) error {
 			}
 		case at := <-s.stopwatch.collective:
 			s.stopwatch.reached(at)
+		case lesson := <-s.Standbys.Lessons():
+			s.link.teach(&lesson)
 		case received := <-s.Signals:
 			s.pass(received)
 		case err := <-s.host.failed:
@@ -126,6 +130,7 @@ func (s *supervisor) settle() {
 	}
 	s.trackWait()
 	s.trackProgress()
+	s.prepare()
 
 	// A launcher that is ending leaves the job. Were it to say that its workers
 	// are gone, it would answer a roll call as healthy, and be counted on.

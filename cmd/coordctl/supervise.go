@@ -61,6 +61,10 @@ func (s *supervision) with(w *cmdline.Workers, job string, run func() error) err
 		defer s.watch(w.HangTimeout)()
 	}
 	w.Logs.Recent = s.ShowWorkers()
+	if w.Warm {
+		s.Standbys = s.starter.KeepStandbys(s.Logger)
+		defer s.Standbys.Close()
+	}
 	var release func()
 	s.Signals, release = cmdline.Notify(w.StopSignals...)
 	defer release()
@@ -78,10 +82,9 @@ func (s *supervision) with(w *cmdline.Workers, job string, run func() error) err
 
 // under supervises workers whose assignments come from a daemon agent.
 func (s *supervision) under(ctx context.Context, agent *launcher.Agent) error {
-	start := s.Start
 	s.Connect, agent.Logger = agent.Connect, s.Logger
-	s.Start = func(assignments []api.Assignment) (_ launcher.Workers, err error) {
-		fitted := make([]api.Assignment, len(assignments))
+	s.Fit = func(assignments []api.Assignment) (fitted []api.Assignment, err error) {
+		fitted = make([]api.Assignment, len(assignments))
 		for i, a := range assignments {
 			if fitted[i], err = agent.Fit(ctx, a); err != nil {
 				return nil, err
@@ -90,7 +93,7 @@ func (s *supervision) under(ctx context.Context, agent *launcher.Agent) error {
 				s.Logger.Warn(warning)
 			}
 		}
-		return start(fitted)
+		return fitted, nil
 	}
 	return adviseIfUnreachable(launcher.Supervise(ctx, s.Config), agentAdvice)
 }

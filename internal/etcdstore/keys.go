@@ -26,6 +26,7 @@ const Format = 1
 //	runs/UID/plan/GENERATION/CHUNK   by the leader
 //	runs/UID/generation              by the leader; fences the workers' writes below
 //	runs/UID/now/{start,stop,done/RANK,fetched/ID}   cleared by each generation
+//	runs/UID/lesson                  by the agent that has rank 0, for the spares
 //	runs/UID/ids/ID                  the node's worker ids
 //	runs/UID/workers/ID              the same without their generations; only read
 //	archive/failures/NAME/UID/GENERATION, archive/plans/NAME   by the leader; they outlive their jobs

@@ -24,6 +24,7 @@ type WorkerFlags struct {
 	numaBinding, signals                string
 	shutdownTimeout                     int
 	hangTimeout                         string
+	warm                                string
 }
 
 // Workers is how a node's workers are run.
@@ -37,6 +38,8 @@ type Workers struct {
 	StopSignals []syscall.Signal
 	Grace       time.Duration
 	HangTimeout api.HangTimeout
+	// Warm allows standbys.
+	Warm bool
 
 	// python is set if the launcher chose the interpreter, and template if Args follow torchrun's rules.
 	python, template bool
@@ -65,6 +68,7 @@ func (f *WorkerFlags) addWith(set, torchrun *pflag.FlagSet) {
 	torchrun.Var(newIntFlag(&f.shutdownTimeout, 30), "shutdown-timeout", "`SECONDS` that signalled workers have before they are killed")
 
 	set.StringVar(&f.hangTimeout, "hang-timeout", "", "end a generation once no rank has advanced for `DURATION|auto` (default: only report it)")
+	set.StringVar(&f.warm, "warm", "auto", warmUsage)
 	set.AddFlagSet(torchrun)
 	set.SetInterspersed(false)
 	set.SetNormalizeFunc(f.normalize)
@@ -89,6 +93,9 @@ func (f *WorkerFlags) Resolve(args []string, getenv func(string) string) (w Work
 	}
 	if w.HangTimeout, err = api.ParseHangTimeout(f.hangTimeout); err != nil {
 		return w, fmt.Errorf("--hang-timeout %w", err)
+	}
+	if w.Warm, err = parseWarm(f.warm); err != nil {
+		return w, err
 	}
 	err = f.resolveCommand(&w, args, getenv)
 	return w, err

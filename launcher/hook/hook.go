@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"embed"
 	"fmt"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -50,11 +51,17 @@ func Install(env []string) ([]string, error) {
 
 // pathEntry names a folder in the archive. The name is random because the path
 // holds a process id, which passes to a stranger once this process has ended.
-var pathEntry = sync.OnceValues(func() (string, error) {
+var pathEntry = sync.OnceValues(func() (_ string, err error) {
+	if served, err = MemoryFile(); err != nil {
+		return "", err
+	}
 	folder := "rankcoord-" + rand.Text()
-	file, err := serve(archive(folder))
-	return path.Join(file, folder), err
+	_, err = served.Write(archive(folder))
+	return path.Join(served.Name(), folder), err
 })
+
+// served keeps the archive from being closed as garbage.
+var served *os.File
 
 // archive is not compressed, so that Python needs no zlib. Nothing in memory can fail to be read or written.
 func archive(folder string) []byte {

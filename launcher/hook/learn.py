@@ -85,7 +85,7 @@ class Learner:
             return False, lambda _: self._script.watch()
 
         self._script.look()
-        by_user, settings, path, resident = self._by_user(), trace.settings(), sys.path[:], _resident()
+        by_user, settings, resident = self._by_user(), trace.settings(), _resident()
         imported = self._trace = trace.Trace()
 
         def end(succeeded: bool) -> None:
@@ -94,8 +94,9 @@ class Learner:
             why = f"it {imported.objection}" if imported.objection else ""
             if doing := self._script.objection(imported, by_user, settings) or self._computed(imported):
                 why = why or f"the script {doing} first"
-            if not why:
-                self._script.accept(path)
+            if why:
+                self._script.look()  # what it has patched, a standby will lack
+            self._script.accept()
             self._script.watch()
             if succeeded:
                 self._record(spec.name, imported, _resident() - resident, why)
@@ -152,12 +153,16 @@ class Learner:
             if doing:
                 self._give_up(f"this time the script {doing} before it imports {done.name}")
                 return False
-            path, outer, self._trace = sys.path[:], self._trace, done.trace
+            outer, self._trace = self._trace, done.trace
             done.reveal()
             self._trace = outer
             for name in done.modules:
                 self._hidden.pop(name, None)
-            self._script.accept(path)
+            # The hook's other parts wait for certain imports.
+            for finder in filter(origins.is_ours, sys.meta_path[:]):
+                for name in done.trace.modules if finder is not self._trace else ():
+                    finder.find_spec(name, None)
+            self._script.accept()
             self._record(done.name, done.trace, done.size, self._computed(done.trace))
         self._script.watch()
         return True

@@ -112,6 +112,13 @@ def caller() -> FrameType | None:
     return frame
 
 
+def is_ours(thing: object) -> bool:
+    """Reports whether a function or an object is the hook's own."""
+    if type(thing) is type(is_ours):
+        return bool(thing.__globals__.get("__package__") == __package__)  # type: ignore[attr-defined]
+    return str(type(thing).__module__).startswith(str(__package__))
+
+
 def hidden(function: Any) -> Any:
     """Makes a function's frames pass for importlib's, which tracebacks and warnings leave out."""
     function.__code__ = function.__code__.replace(co_filename="<frozen importlib._bootstrap>")

@@ -63,7 +63,8 @@ class Preloaded:
             if spec.name in withheld:
                 refuse(f"needs {spec.name}")
             if spec.has_location:
-                if origins.of_spec(spec) == origins.USER:
+                whose = origins.of_spec(spec)
+                if whose == origins.USER or (spec.name == self.name and whose != origins.LIBRARY):
                     refuse(f"runs your {spec.name}")
                 self.stamps[str(spec.origin)] = stamp(str(spec.origin))
             guard_cuda()

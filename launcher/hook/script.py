@@ -52,7 +52,8 @@ class Script:
         self.variables: dict[str, tuple[bool, tuple[str, str] | None]] = {}
         self.mentioned: set[str] = set()
 
-        self._path = set(sys.path)
+        self._path, self._finders = set(sys.path), sys.meta_path[:]
+        self._added: set[str] = set()
         self._settings = trace.settings()
         # A script can patch only what it can name, so no more than that is watched.
         self._words: set[str] = {"builtins"}
@@ -109,18 +110,24 @@ class Script:
 
     def look(self) -> None:
         """Finds what has been patched or changed since `accept`. It is never forgotten."""
+        self._added = set(sys.path) - self._path
+        for finder in sys.meta_path:
+            if finder not in self._finders and not origins.is_ours(finder):
+                self._patched = self._patched or f"adds the import hook {type(finder).__name__}"
         for name, is_library, holder, before in self._watched.values():
             now = _items(holder)
             for key in [k for k, v in now.items() if before.get(k, _ABSENT) is not v] + list(before.keys() - now.keys()):
                 old, new = before.get(key, _ABSENT), now.get(key)
+                if origins.is_ours(new):
+                    continue
                 if callable(old) and type(holder) not in (list, set):
                     self._patched = self._patched or f"replaces {name}.{key}"
                 elif is_library and not (old is _ABSENT and _is_cached(key, new)):
                     self._changed = self._changed or f"changes {name}.{key}"
 
-    def accept(self, path: list[str]) -> None:
-        """Takes what an import has changed for the libraries' own doing. path is from before it."""
-        self._path |= set(sys.path) - set(path)
+    def accept(self) -> None:
+        """Takes what has changed since `look` for an import's own doing."""
+        self._path, self._finders = set(sys.path) - self._added, sys.meta_path[:]
         for key, (name, is_library, holder, _) in self._watched.items():
             self._watched[key] = (name, is_library, holder, _items(holder))
 
@@ -136,7 +143,7 @@ class Script:
             matters = by_user and (what != "logging" or imported.uses_logging)
             if matters and value != self._settings[what]:
                 return f"changes {what}"
-        for folder in set(sys.path) - self._path:
+        for folder in self._added:
             for entry in origins.listing(folder):
                 name, _, suffix = entry.partition(".")
                 package = os.path.join(folder, entry, "__init__.py")

@@ -2,6 +2,10 @@
 
 package hook
 
-import "errors"
+import (
+	"errors"
+	"os"
+)
 
-func serve([]byte) (string, error) { return "", errors.ErrUnsupported }
+// MemoryFile needs Linux.
+func MemoryFile() (*os.File, error) { return nil, errors.ErrUnsupported }

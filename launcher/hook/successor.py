@@ -72,7 +72,6 @@ class Successor:
         if why:
             self.go_cold(why)
         importlib.invalidate_caches()
-        self._journal.write("warm")
         return self._ahead
 
     def _follow(self) -> bool:
@@ -92,7 +91,7 @@ class Successor:
 
     def _preload(self, entry: dict, size: int) -> None:  # type: ignore[type-arg]
         name = entry["name"]
-        if name in sys.modules:
+        if name in sys.modules or name.endswith("__main__"):
             return
         if entry["withheld"] or any(name.startswith(other + ".") for other in self._withheld):
             self._withheld.add(name)
@@ -126,15 +125,15 @@ class Successor:
         with socket.socket(fileno=_CONTROL) as control:
             streams = array.array("i")
             _, rights, _, _ = control.recvmsg(1, socket.CMSG_SPACE(2 * streams.itemsize))
-            if not rights:
-                os._exit(0)  # the supervisor has no more use for it
-            streams.frombytes(rights[0][2])
             message = b"".join(iter(lambda: control.recv(1 << 16), b""))
+        if not message.endswith(b"\0\0"):
+            os._exit(0)  # the supervisor has no more use for it
+        streams.frombytes(rights[0][2])
         for fd, stream in enumerate(streams, 1):
             os.dup2(stream, fd)
             os.close(stream)
         changes: dict[str, str | None] = {}
-        for entry in os.fsdecode(message).split("\0")[:-1]:
+        for entry in filter(None, os.fsdecode(message).split("\0")):
             name, is_set, value = entry.partition("=")
             changes[name] = value if is_set else None
             self._environ.update({name: value}) if is_set else self._environ.pop(name, None)

@@ -48,6 +48,7 @@ type keeper struct {
 	// stopped holds the programs that were alive and well when the stop came. It is nil until then.
 	stopped map[int]bool
 	pause   pause
+	scratch string
 }
 
 func keep() error {
@@ -62,9 +63,14 @@ func keep() error {
 	if err := decoder.Decode(&work); err != nil {
 		return fmt.Errorf("read what to run: %w", err)
 	}
-	if work.Scratch != "" {
-		defer os.RemoveAll(work.Scratch)
+	k := keeper{
+		reports: gob.NewEncoder(os.NewFile(reportsFD, "reports")),
+		running: map[int]int{},
+		groups:  map[int]bool{},
+		pause:   pause{at: Forever},
+		scratch: work.Scratch,
 	}
+	defer func() { _ = os.RemoveAll(k.scratch) }()
 	if err := adoptOrphans(); err != nil {
 		return fmt.Errorf("become a subreaper: %w", err)
 	}
@@ -80,12 +86,6 @@ func keep() error {
 		}
 	}()
 
-	k := keeper{
-		reports: gob.NewEncoder(os.NewFile(reportsFD, "reports")),
-		running: map[int]int{},
-		groups:  map[int]bool{},
-		pause:   pause{at: Forever},
-	}
 	k.start(work.Programs)
 	if released := k.serve(orders, childEnded); !released {
 		k.sweep()
@@ -97,16 +97,22 @@ func keep() error {
 func (k *keeper) report(message report) { _ = k.reports.Encode(message) }
 
 func (k *keeper) start(programs []program) {
-	for fd := ordersFD; fd < firstOutputFD+2*len(programs); fd++ {
+	files, next := make([][]uintptr, len(programs)), uintptr(firstOutputFD)
+	for i, p := range programs {
+		if files[i], next = []uintptr{0, next, next + 1}, next+2; p.Extra {
+			files[i], next = append(files[i], next), next+1
+		}
+	}
+	for fd := ordersFD; fd < int(next); fd++ {
 		syscall.CloseOnExec(fd)
 	}
 	k.pids = make([]int, len(programs))
 	var failures []Exit
 	for i, p := range programs {
-		stdout, stderr := firstOutputFD+2*i, firstOutputFD+2*i+1
-		pid, err := spawn(p, []uintptr{0, uintptr(stdout), uintptr(stderr)})
-		syscall.Close(stdout)
-		syscall.Close(stderr)
+		pid, err := spawn(p, files[i])
+		for _, fd := range files[i][1:] {
+			syscall.Close(int(fd))
+		}
 		if err != nil {
 			trouble := fmt.Sprintf("cannot run %s: %v", p.Path, err)
 			failures = append(failures, Exit{Index: i, Status: statusNotStarted, Trouble: trouble})
@@ -141,6 +147,8 @@ func (k *keeper) serve(orders <-chan order, childEnded <-chan os.Signal) (releas
 				}
 			case o.Verb == killOne:
 				k.kill(o.Index)
+			case o.Verb == removeAfterwards:
+				k.scratch = o.Scratch
 			case o.Verb == runUntil:
 				k.runUntil(o.Until)
 			case o.Verb == finish:

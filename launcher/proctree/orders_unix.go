@@ -13,7 +13,7 @@ import (
 // own name, so that killing the program by name leaves the keeper to clean up.
 const keeperName = "rankcoord-keeper"
 
-// The keeper's descriptors. Each program's stdout and stderr follow in pairs.
+// The keeper's descriptors. Each program's stdout, stderr and any extra one follow in turn.
 const (
 	ordersFD = 3 + iota
 	reportsFD
@@ -31,6 +31,7 @@ type (
 		Path      string
 		Args, Env []string
 		CPUs      []int
+		Extra     bool
 	}
 	order struct {
 		Verb   verb
@@ -40,6 +41,8 @@ type (
 		Index int
 		// Until is a reading of clock, so that an order that is read late gives no extra time.
 		Until time.Duration
+		// Scratch replaces the plan's.
+		Scratch string
 	}
 	// A report has one of its fields set.
 	report struct {
@@ -59,6 +62,7 @@ const (
 	runUntil
 	finish
 	release
+	removeAfterwards
 )
 
 // clock reads a monotonic clock that the caller and the keeper share.

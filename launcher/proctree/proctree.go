@@ -28,6 +28,8 @@ type Command struct {
 	CPUs []int
 	// The caller may close its Stdout and Stderr once Start has returned.
 	Stdout, Stderr *os.File
+	// Extra, unless nil, becomes its descriptor 3, and may be closed likewise. Not on Windows.
+	Extra *os.File
 }
 
 // Exit is the end of one command.

@@ -49,7 +49,10 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 	work := plan{Scratch: scratch}
 	for _, c := range commands {
 		files = append(files, c.Stdout, c.Stderr)
-		work.Programs = append(work.Programs, program{Path: c.Path, Args: c.Args, Env: c.Env, CPUs: c.CPUs})
+		if c.Extra != nil {
+			files = append(files, c.Extra)
+		}
+		work.Programs = append(work.Programs, program{Path: c.Path, Args: c.Args, Env: c.Env, CPUs: c.CPUs, Extra: c.Extra != nil})
 	}
 	keeper, err := startSelf([]string{keeperName}, files)
 	if err != nil {
@@ -85,6 +88,11 @@ func startSelf(args []string, files []*os.File) (*os.Process, error) {
 func (t *Tree) PIDs() []int {
 	<-t.started
 	return slices.Clone(t.pids)
+}
+
+// RemoveAfterwards names the scratch directory of a tree that was started without one.
+func (t *Tree) RemoveAfterwards(scratch string) {
+	t.send(order{Verb: removeAfterwards, Scratch: scratch})
 }
 
 // KillOne ends one command and its process group at once.

@@ -61,6 +61,9 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 // PIDs returns each command's process id, or 0 for one that could not be started.
 func (t *Tree) PIDs() []int { return slices.Clone(t.pids) }
 
+// RemoveAfterwards is never needed where there are no standbys.
+func (t *Tree) RemoveAfterwards(string) {}
+
 // KillOne does nothing: a job object ends as a whole, when the grace has passed.
 func (t *Tree) KillOne(int) {}
 

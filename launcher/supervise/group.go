@@ -27,7 +27,8 @@ type Group struct {
 	files   *attempt
 	memory  *oomWatch
 	exits   chan api.Exit
-	warm    bool
+	// warm is nil unless the workers were standbys.
+	warm func() bool
 
 	stopped, finished bool
 	// releasing hands the pipes on to another reader when the output is closed.
@@ -54,8 +55,9 @@ func (g *Group) PIDs() []int { return g.tree.PIDs() }
 // process group too. Any goroutine may call it.
 func (g *Group) KillWorker(localRank int) { g.tree.KillOne(localRank) }
 
-// Warm reports whether every worker was a standby.
-func (g *Group) Warm() bool { return g.warm }
+// Warm reports whether every worker was a standby, and has kept what it imported. One that
+// finds that out of date starts over, so the answer is final only once the workers are under way.
+func (g *Group) Warm() bool { return g.warm != nil && g.warm() }
 
 // Signal passes sig on to the workers.
 func (g *Group) Signal(sig syscall.Signal) { g.tree.Signal(sig) }

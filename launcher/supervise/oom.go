@@ -21,25 +21,42 @@ type oomWatch struct {
 	older, newer string
 }
 
-// newOOMWatch counts the kills in the nearest cgroup that has a count, which the
-// workers share with this process, or failing that on the whole machine.
-func newOOMWatch(root fs.FS) *oomWatch {
-	var files []string
+// cgroup is a folder that may limit this process's memory, and so its workers'.
+type cgroup struct {
+	dir string
+	v1  bool
+}
+
+// memoryCgroups lists them from the nearest outward.
+func memoryCgroups(root fs.FS) (found []cgroup) {
 	cgroups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(cgroups)) {
 		_, rest, _ := strings.Cut(strings.TrimSpace(line), ":")
 		controllers, dir, _ := strings.Cut(rest, ":")
-		mount, name := "sys/fs/cgroup", "memory.events"
-		if slices.Contains(strings.Split(controllers, ","), "memory") {
-			mount, name = "sys/fs/cgroup/memory", "memory.oom_control"
+		mount, v1 := "sys/fs/cgroup", slices.Contains(strings.Split(controllers, ","), "memory")
+		if v1 {
+			mount += "/memory"
 		} else if controllers != "" {
 			continue
 		}
 		// In a container the mount's root may be this very cgroup.
 		for dir = path.Join("/", dir); dir != "/"; dir = path.Dir(dir) {
-			files = append(files, path.Join(mount, dir, name))
+			found = append(found, cgroup{path.Join(mount, dir), v1})
 		}
-		files = append(files, path.Join(mount, name))
+		found = append(found, cgroup{mount, v1})
+	}
+	return found
+}
+
+// newOOMWatch counts the kills in the nearest cgroup that has a count, or failing that on the whole machine.
+func newOOMWatch(root fs.FS) *oomWatch {
+	var files []string
+	for _, c := range memoryCgroups(root) {
+		name := "memory.events"
+		if c.v1 {
+			name = "memory.oom_control"
+		}
+		files = append(files, path.Join(c.dir, name))
 	}
 	w := &oomWatch{root: root}
 	for _, w.file = range append(files, "proc/vmstat") {

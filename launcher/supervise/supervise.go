@@ -42,6 +42,7 @@ type Supervisor struct {
 
 	Binding Binding
 
+	standbys    *Standbys
 	hookWarning sync.Once
 }
 
@@ -59,7 +60,9 @@ func (s *Supervisor) Start(assignments []api.Assignment) (*Group, error) {
 		}
 		commands[i].CPUs = cpus[i]
 	}
-	if err == nil {
+	if err == nil && s.standbys != nil {
+		err = s.standbys.start(g, commands, assignments)
+	} else if err == nil {
 		g.tree, err = proctree.Start(commands, g.files.scratch)
 	}
 	for _, p := range g.pipes {
@@ -79,14 +82,8 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 	w := &worker{generation: a.Generation, rank: a.Rank, errorFile: g.files.errorFile(a.LocalRank)}
 	g.workers = append(g.workers, w)
 
-	c = proctree.Command{Path: s.Path, Args: slices.Clone(s.Args), Env: s.Environ(a), Stdout: os.Stdout, Stderr: os.Stderr}
-	c.Env = setVariable(c.Env, "TORCHELASTIC_RUN_ID", s.RunID)
-	c.Env = setVariable(c.Env, "TORCHELASTIC_ERROR_FILE", w.errorFile)
-	if s.ArgsOf != nil {
-		c.Args = s.ArgsOf(a.LocalRank)
-	}
+	c = s.command(a, w.errorFile)
 	if !s.Direct {
-		c.Env = s.hooked(c.Env)
 		if w.stdout, err = s.capture(a, Stdout, g.files); err != nil {
 			return c, err
 		}
@@ -99,6 +96,20 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 		g.pipes, c.Stderr = append(g.pipes, w.stderr), w.stderr.writer
 	}
 	return c, nil
+}
+
+// command returns what runs a worker, with this process's own streams.
+func (s *Supervisor) command(a api.Assignment, errorFile string) proctree.Command {
+	c := proctree.Command{Path: s.Path, Args: slices.Clone(s.Args), Env: s.Environ(a), Stdout: os.Stdout, Stderr: os.Stderr}
+	c.Env = setVariable(c.Env, "TORCHELASTIC_RUN_ID", s.RunID)
+	c.Env = setVariable(c.Env, "TORCHELASTIC_ERROR_FILE", errorFile)
+	if s.ArgsOf != nil {
+		c.Args = s.ArgsOf(a.LocalRank)
+	}
+	if !s.Direct {
+		c.Env = s.hooked(c.Env)
+	}
+	return c
 }
 
 // hooked adds what loads the Python hook, which workers can do without.

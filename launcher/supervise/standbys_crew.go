@@ -1,0 +1,70 @@
+package supervise
+
+import (
+	"os"
+
+	"github.com/rankcoord/rankcoord/launcher/proctree"
+	"github.com/rankcoord/rankcoord/launcher/standby"
+)
+
+// hire starts a standby for each of the next assignments, if there is memory for them twice over.
+func (b *Standbys) hire() {
+	var need int64
+	for _, record := range b.records {
+		need += interpreterMemory + record.Memory
+	}
+	if headroom(os.DirFS("/")) < 2*need {
+		b.say("no standbys are started while memory is short, so the next start may be cold")
+		return
+	}
+	commands, err := b.commands()
+	if err == nil {
+		b.crew, err = standby.Start(commands, b.records, b.unknown)
+	}
+	for _, p := range b.early {
+		p.writer.Close()
+	}
+	if err != nil {
+		b.say("the next start will be cold, since standbys cannot be started: " + err.Error())
+		b.dismiss()
+		b.lost = true
+	}
+}
+
+func (b *Standbys) commands() ([]proctree.Command, error) {
+	cpus, err := b.s.Binding.cpus(b.next)
+	if err != nil {
+		return nil, err
+	}
+	commands := make([]proctree.Command, len(b.next))
+	for i, a := range b.next {
+		c := b.s.command(a, os.DevNull)
+		for _, stream := range []**os.File{&c.Stdout, &c.Stderr} {
+			p, err := newPipe(nil, nil)
+			if err != nil {
+				return nil, err
+			}
+			b.early, *stream = append(b.early, p), p.writer
+		}
+		c.CPUs = cpus[i]
+		commands[i] = c
+	}
+	return commands, nil
+}
+
+// handOverOutput passes on what machine code has printed while it was loaded. The hook holds back the rest itself.
+func (b *Standbys) handOverOutput(commands []proctree.Command) {
+	for i, c := range commands {
+		for j, stream := range []*os.File{c.Stdout, c.Stderr} {
+			_, _ = stream.Write(b.early[2*i+j].recent().text)
+		}
+	}
+	b.early = nil // each ends when its standby takes the worker's stream
+}
+
+func (b *Standbys) dismiss() {
+	if b.crew != nil {
+		b.crew.Dismiss()
+	}
+	b.crew, b.early = nil, nil
+}
