@@ -113,11 +113,10 @@ class Learner:
 
     def _variables(self, imported: trace.Trace) -> dict[str, tuple[str, str] | None]:
         """Returns those that were set and that an import may see. Machine code reads unobserved."""
-        blind = imported.native or trace.EVERY_NAME in imported.reads
         return {
             name: source
             for name, (by_user, source) in self._script.variables.items()
-            if name in imported.reads or (by_user and blind)
+            if imported.reads(name) or (by_user and imported.native)
         }
 
     def _computed(self, imported: trace.Trace) -> str:
@@ -126,7 +125,7 @@ class Learner:
 
     def _record(self, name: str, imported: trace.Trace, size: int, why: str) -> None:
         variables = self._variables(imported)
-        reads = {n for n, value in imported.reads.items() if value is not None} - variables.keys()
+        reads = set(filter(imported.reads, os.environ)) - variables.keys()
         files = dict(list(self._script.files.items())[self._files :])
         self._recorded, self._files = self._recorded + 1, len(self._script.files)
         entry = {"name": name, "files": files, "variables": variables, "withheld": bool(why)}
@@ -145,9 +144,9 @@ class Learner:
         by_user, settings = self._by_user(), trace.settings()
         for done in due:
             doing = self._script.objection(done.trace, by_user and done is wanted, settings)
-            names = {*done.trace.reads, *done.variables, *self._variables(done.trace)}
-            if not doing and (name := done.differs(names, os.environ)):
-                doing = f"sets {name} otherwise"
+            seen = {*done.variables, *self._variables(done.trace)}
+            if differing := [n for n in done.differing() if n in seen or done.trace.reads(n)]:
+                doing = doing or f"sets {differing[0]} otherwise"
             if not doing and done is wanted and not done.is_from(spec):
                 doing = f"finds another {spec.name}"
             if doing:

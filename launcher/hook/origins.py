@@ -16,7 +16,7 @@ USER, LIBRARY, PYTHON = "user", "library", "python"
 
 _bootstrap: Any = sys.modules["_frozen_importlib"]
 _STANDARD = os.path.dirname(os.__file__) + "/"
-_HOOK = os.path.dirname(__file__) + "/"
+_HOOK = os.path.dirname(os.path.dirname(__file__)) + "/"
 _SITES = ("/site-packages", "/dist-packages")
 
 
@@ -104,11 +104,11 @@ def namespace(holder: object) -> Any:
         return {}
 
 
-def caller() -> FrameType | None:
-    """Returns the innermost frame that is the user's or a library's."""
+def caller(unless: tuple[str, ...] = ()) -> FrameType | None:
+    """Returns the innermost frame that is the user's or a library's, unless some files come first."""
     frame: FrameType | None = sys._getframe()
     while frame and of_file(frame.f_code.co_filename) == PYTHON:
-        frame = frame.f_back
+        frame = None if frame.f_code.co_filename.endswith(unless) else frame.f_back
     return frame
 
 

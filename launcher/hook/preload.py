@@ -6,7 +6,6 @@ import builtins
 import importlib
 import os
 import sys
-from collections.abc import Iterable, Mapping
 from importlib.machinery import ModuleSpec
 from typing import Any, Callable, NoReturn
 
@@ -97,14 +96,9 @@ class Preloaded:
         for name, value in outside.items():
             os.environ.pop(name, None) if value is None else os.environ.update({name: value})
 
-    def differs(self, names: Iterable[str], environ: Mapping[str, str]) -> str:
-        """Returns one of some variables that is not what it was during the import, if any."""
-        for name in sorted(names):
-            if name == trace.EVERY_NAME:
-                name = min(environ.keys() ^ self._environ.keys(), default="")
-            if environ.get(name) != self._environ.get(name):
-                return name
-        return ""
+    def differing(self) -> list[str]:
+        """Lists the variables that are not what they were during the import."""
+        return sorted({name for name, _ in os.environ.items() ^ self._environ.items()})
 
     def is_from(self, spec: ModuleSpec) -> bool:
         """Reports whether the script's search has led to a file that was loaded."""

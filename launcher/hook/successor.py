@@ -148,8 +148,7 @@ class Successor:
         if not self._ahead:
             return "nothing had been imported ahead"
         for done in self._ahead:
-            names = changed & done.trace.reads.keys() - done.variables.keys()
-            if name := done.differs(names, os.environ):
+            for name in filter(done.trace.reads, sorted(changed - done.variables.keys())):
                 return f"{name} has changed, which {done.name} reads when it is imported"
             for path, was in done.stamps.items():
                 if stamp(path) != was:

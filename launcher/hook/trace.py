@@ -12,9 +12,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-# EVERY_NAME is among the variables that an import has read if it listed them.
-EVERY_NAME = "="
-
+# These copy the environment only to run a tool in it.
+_RUNS_TOOLS = ("/ctypes/util.py", "/platform.py", "/subprocess.py")
 _HARMLESS_DEVICES = ("/dev/null", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/pts/")
 
 
@@ -76,8 +75,7 @@ class Trace:
 
     def __init__(self) -> None:
         """Starts to watch."""
-        # reads has the variables that were read, and sought the top-level modules looked for.
-        self.reads: dict[str, str | None] = {}
+        # sought has the top-level modules that were looked for.
         self.sought: set[str] = set()
         # modules names what was loaded, and native is set if any of that is a library's machine code.
         self.modules: list[str] = []
@@ -88,9 +86,10 @@ class Trace:
 
         self._spies: list[tuple[Any, str, Any]] = []
         self._before = (set(sys.modules), settings(), _generators(), _held())
-        self._environ = dict(os.environ)
-        self._spy(type(os.environ), "__getitem__", lambda _, name: self._note_read(name))
-        self._spy(type(os.environ), "__iter__", lambda _: self._note_read(EVERY_NAME))
+        self._names: set[str] = set()
+        self._prefixes: tuple[str, ...] = ()
+        self._spy(type(os.environ), "__getitem__", self._note_read)
+        self._spy(type(os.environ), "__iter__", self._note_scan)
         if "logging" in sys.modules:
             for method in ("hasHandlers", "callHandlers"):
                 self._spy(sys.modules["logging"].Logger, method, self._note_logging)
@@ -107,9 +106,20 @@ class Trace:
         self._spies.append((holder, name, real))
         setattr(holder, name, spy)
 
-    def _note_read(self, name: str | bytes) -> None:
-        if isinstance(name, (str, bytes)):
-            self.reads[os.fsdecode(name)] = self._environ.get(os.fsdecode(name))
+    def _note_read(self, _: object, name: object) -> None:
+        in_scan = sys._getframe(2).f_code.co_name == "__iter__"
+        if isinstance(name, (str, bytes)) and not in_scan and origins.caller(unless=_RUNS_TOOLS):
+            self._names.add(os.fsdecode(name))
+
+    def _note_scan(self, _: object) -> None:
+        """Takes a loop over all variables to be after those that start with a name that it has."""
+        if frame := origins.caller(unless=_RUNS_TOOLS):
+            at_hand = [*frame.f_code.co_consts, *frame.f_locals.values()]
+            self._prefixes += tuple(v for v in at_hand if type(v) is str and v.isupper()) or ("",)
+
+    def reads(self, name: str) -> bool:
+        """Reports whether the import's Python has read a variable, or would have if it were set."""
+        return name in self._names or name.startswith(self._prefixes)
 
     def _note_logging(self, logger: Any, *_: object) -> None:
         while logger.propagate and logger.parent:
@@ -126,8 +136,6 @@ class Trace:
             sys.meta_path.remove(self)
         for holder, name, real in self._spies:
             setattr(holder, name, real)
-        if EVERY_NAME in self.reads:
-            self.reads[EVERY_NAME] = " ".join(sorted(self._environ))
         modules, shared, generators, held = self._before
         self.modules = [name for name in list(sys.modules) if name not in modules]
         for name in self.modules:

@@ -33,6 +33,8 @@ type Journal struct {
 	// Record is the lines that a standby follows, and Memory what it will need for them.
 	Record string
 	Memory int64
+	// Ready counts the lines of a record that the process has dealt with as a standby.
+	Ready int
 	// Cold is set once the process has given up what it imported ahead.
 	Cold bool
 }
@@ -61,8 +63,8 @@ func (j *Journal) Attach(env []string, orders ...string) []string {
 
 // News is what a journal has gained.
 type News struct {
-	// Imports and Ready say whether there were such lines.
-	Imports, Ready bool
+	// Imports is set if a Record has grown.
+	Imports bool
 	// Messages are for the user.
 	Messages []string
 }
@@ -80,12 +82,12 @@ func (j *Journal) Read(news *News) {
 		case "import":
 			size, _, _ := strings.Cut(rest, " ")
 			bytes, _ := strconv.ParseInt(size, 10, 64)
-			j.Memory += bytes
+			j.Memory += max(bytes, 1)
 			fallthrough
 		case "withheld":
 			j.Record, news.Imports = j.Record+line, true
 		case "ready":
-			news.Ready = true
+			j.Ready, _ = strconv.Atoi(rest)
 		case "cold":
 			j.Cold, news.Messages = true, append(news.Messages, ColdStart+rest)
 		case "note":

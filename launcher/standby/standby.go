@@ -59,6 +59,9 @@ func Start(commands []proctree.Command, records []*Journal, unknown []string) (_
 	return c, nil
 }
 
+// PIDs returns the standbys' process ids.
+func (c *Crew) PIDs() []int { return c.tree.PIDs() }
+
 // ErrEnded says that a standby is no longer there.
 var ErrEnded = errors.New("a standby has ended")
 
