@@ -14,6 +14,8 @@ type stopwatch struct {
 	heldAt, startedAt time.Time
 	// collective delivers the time at which the workers had all issued a collective.
 	collective <-chan time.Time
+	// warm is asked again then, since a standby may have started over.
+	warm func() bool
 }
 
 // hold notes that a generation cannot start yet.
@@ -35,11 +37,12 @@ func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Ti
 	}
 	w.Starting, w.collective = w.startedAt.Sub(began), collective
 	if g, ok := workers.(interface{ Warm() bool }); ok {
-		w.Warm = g.Warm()
+		w.Warm, w.warm = g.Warm(), g.Warm
 	}
 }
 
 // reached takes the value from collective. A worker may be quicker than the news that it has started.
 func (w *stopwatch) reached(at time.Time) {
 	w.FirstCollective, w.collective = max(at.Sub(w.startedAt), time.Microsecond), nil
+	w.Warm = w.Warm && w.warm()
 }

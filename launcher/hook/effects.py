@@ -20,13 +20,6 @@ def _lists() -> list[list[Any]]:
     return [sys.path, sys.meta_path, sys.path_hooks, warnings.filters]  # type: ignore[list-item]
 
 
-def _holders() -> list[Any]:
-    """Lists the modules and their classes, any of which an import may patch."""
-    modules = [m for m in list(sys.modules.values()) if issubclass(type(m), ModuleType)]
-    values = (value for m in modules for value in origins.namespace(m).values())
-    return [*modules, *{id(v): v for v in values if issubclass(type(v), type)}.values()]
-
-
 def _assign(holder: Any, name: str, value: Any) -> None:
     if issubclass(type(holder), type) and value is _ABSENT:
         type.__delattr__(holder, name)
@@ -59,7 +52,9 @@ class Effects:
         self._undo: list[Callable[[], object]] = []
         self._redo: list[Callable[[], object]] = []
         self._holding = True
-        self._attributes = [(holder, dict(origins.namespace(holder))) for holder in _holders()]
+        self._attributes: dict[int, tuple[Any, dict[str, Any]]] = {}
+        for module in list(sys.modules.values()):
+            self.watch(module)
         self._lists = [items[:] for items in _lists()]
         self._environ = dict(os.environ)
         self._handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
@@ -69,6 +64,13 @@ class Effects:
         atexit.register, warnings.showwarning = self._hold_handler, self._hold_warning  # type: ignore[assignment]
         for stream in ("stdout", "stderr"):
             vars(getattr(sys, stream))["write"] = partial(self._hold_text, stream)
+
+    def watch(self, module: object) -> None:
+        """Notes how a module and its classes stand, any of which the import may patch."""
+        classes = [v for v in origins.namespace(module).values() if issubclass(type(v), type)]
+        for holder in (module, *classes):
+            if id(holder) not in self._attributes:
+                self._attributes[id(holder)] = (holder, dict(origins.namespace(holder)))
 
     def _hold_handler(self, handler: Any, /, *args: Any, **keywords: Any) -> Any:
         register = partial(self._register, handler, *args, **keywords)
@@ -107,7 +109,7 @@ class Effects:
         for name, module in modules.items():
             self._note(partial(_put, sys.modules, name), _ABSENT, module)
         own = {id(module) for module in modules.values()}
-        for holder, before in self._attributes:
+        for holder, before in self._attributes.values():
             for name, new in list(origins.namespace(holder).items()):
                 old = before.get(name, _ABSENT)
                 # Data stays as it is: a counter that was put back would give a number twice.

@@ -20,7 +20,7 @@ import (
 	"sync"
 )
 
-// WatchVariable, if a worker has it, is passed to start in watch.py. The script does not see it.
+// WatchVariable is passed, if a worker has it, to start in watch.py. The script does not see it.
 const WatchVariable = "COORD_HOOK_WATCH"
 
 // pathVariable tells sitecustomize.py what PYTHONPATH was: unset, empty or set.

@@ -55,7 +55,7 @@ class Learner:
         self._recorded, self._files = 0, 0
         # _trace follows the outermost import of a library, while there is one.
         self._trace: trace.Trace | None = None
-        origins.around_imports(self._begin)
+        origins.around_imports(self._around)
         vars(os).update(putenv=self._noting(os.putenv), unsetenv=self._noting(os.unsetenv))
 
     def _noting(self, real: Callable[..., None]) -> Callable[..., None]:
@@ -63,26 +63,45 @@ class Learner:
         def change(name: Any, *value: Any) -> None:
             real(name, *value)
             if not self._trace:
-                self._script.set_variable(os.fsdecode(name), os.fsdecode(*value) if value else None)
+                text = os.fsdecode(*value) if value else None
+                self._safely(self._script.set_variable, os.fsdecode(name), text)
 
         return change
 
-    def _begin(self, spec: ModuleSpec) -> tuple[bool, Callable[[bool], None] | None]:
-        """Returns whether the module is there already, and what to call once it is loaded."""
-        with self._lock:
-            if spec.name in self._hidden and self._hand_over(self._hidden[spec.name], spec):
-                return True, None
+    def _around(self, spec: ModuleSpec) -> tuple[bool, Callable[[bool], None] | None]:
+        if spec.name in self._hidden:
+            with self._lock:
+                wanted = self._hidden.get(spec.name)
+                if spec.name in sys.modules or (wanted and self._hand_over(wanted, spec)):
+                    return True, None
         if _thread.get_ident() != self._thread or self._recorded >= _MOST_IMPORTS:
             return False, None
+        end = self._safely(self._begin, spec)
+        return False, end and (lambda succeeded: self._safely(end, succeeded))
+
+    def _safely(self, part: Callable[..., Any], *args: object) -> Any:
+        """Gives up recording rather than fail the script."""
+        try:
+            return part(*args)
+        except Exception as error:
+            self._journal.write("note", f"standbys will learn no more imports: {error!r}")
+            self._recorded, self._trace = _MOST_IMPORTS, None
+            return None
+
+    def _begin(self, spec: ModuleSpec) -> Callable[[bool], None] | None:
+        """Returns anything that is to be called once a module is loaded."""
         whose = origins.of_spec(spec)
         if whose == origins.USER and spec.has_location:
             self._script.add_file(str(spec.origin))
             if self._trace:
                 self._trace.objection = f"runs your {spec.name}"
-        if self._trace or whose == origins.USER:
-            return False, None
+        if self._trace:
+            return None
+        if whose == origins.USER:
+            self._script.watch()
+            return None
         if whose == origins.PYTHON:
-            return False, lambda _: self._script.watch()
+            return lambda _: self._script.watch()
 
         self._script.look()
         by_user, settings, resident = self._by_user(), trace.settings(), _resident()
@@ -101,7 +120,7 @@ class Learner:
             if succeeded:
                 self._record(spec.name, imported, _resident() - resident, why)
 
-        return False, end
+        return end
 
     def _by_user(self) -> bool:
         frame = origins.caller()
@@ -153,8 +172,10 @@ class Learner:
                 self._give_up(f"this time the script {doing} before it imports {done.name}")
                 return False
             outer, self._trace = self._trace, done.trace
-            done.reveal()
-            self._trace = outer
+            try:
+                done.reveal()
+            finally:
+                self._trace = outer
             for name in done.modules:
                 self._hidden.pop(name, None)
             # The hook's other parts wait for certain imports.

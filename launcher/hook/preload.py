@@ -58,16 +58,18 @@ class Preloaded:
             for call in [c for c in _CUDA_CALLS if c in native and c not in guarded]:
                 guarded[call], native[call] = native[call], lambda: refuse("starts CUDA")
 
-        def begin(spec: ModuleSpec) -> tuple[bool, None]:
+        def begin(spec: ModuleSpec) -> tuple[bool, Any]:
             if spec.name in withheld:
                 refuse(f"needs {spec.name}")
+            whose = origins.of_spec(spec)
+            if whose == origins.USER or (spec.name == self.name and whose != origins.LIBRARY):
+                refuse(f"runs your {spec.name}")
             if spec.has_location:
-                whose = origins.of_spec(spec)
-                if whose == origins.USER or (spec.name == self.name and whose != origins.LIBRARY):
-                    refuse(f"runs your {spec.name}")
                 self.stamps[str(spec.origin)] = stamp(str(spec.origin))
             guard_cuda()
             pace()
+            if whose == origins.PYTHON:
+                return False, lambda _: self._effects.watch(sys.modules.get(spec.name))
             return False, None
 
         outside = {name: os.environ.get(name) for name in self.variables}

@@ -61,6 +61,7 @@ class Script:
         self._watched: dict[int, tuple[str, bool, Any, dict[Any, Any]]] = {}
         self._patched = self._changed = ""
         self.add_file(sys.argv[0])
+        self.watch()
 
     def add_file(self, path: str) -> None:
         """Takes note of one of the user's files, before it runs."""
@@ -72,7 +73,6 @@ class Script:
         if not words <= self._words:
             self._words |= words
             self._modules.clear()
-        self.watch()
 
     def set_variable(self, name: str, value: str | None) -> None:
         """Takes note of a variable that is being set, or with None unset."""

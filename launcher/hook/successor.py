@@ -33,6 +33,11 @@ def _queued() -> float:
     return int([*origins.read("/proc/thread-self/schedstat").split(), 0, 0][1]) / 1e9
 
 
+def _descriptors() -> set[int]:
+    folder = "/proc/self/fd"
+    return {int(fd) for fd in origins.listing(folder) if os.path.lexists(f"{folder}/{fd}")}
+
+
 class Successor:
     """A process that waits to be a worker."""
 
@@ -45,6 +50,7 @@ class Successor:
         entries = os.fsdecode(origins.read("/proc/self/environ")).split("\0")
         self._environ = dict(entry.split("=", 1) for entry in entries if "=" in entry[1:])
         self._folders = {entry: set(origins.listing(entry)) for entry in sys.path}
+        self._inherited = _descriptors() - {_CONTROL}
         self._queued = _queued()
 
         self._position = 0
@@ -103,7 +109,7 @@ class Successor:
 
         def refuse(why: str) -> NoReturn:
             stop(why)
-            self._start_over(f"{self._orders} {self._limit}", _CONTROL + 1)
+            self._start_over(f"{self._orders} {self._limit}", {_CONTROL})
 
         self._files.update(entry["files"])
         if unknown := self._unknown.intersection(entry["reads"]):
@@ -171,13 +177,11 @@ class Successor:
         if os.getpid() != self._pid:
             raise ImportError(f"rankcoord: {why}; run with --warm off")
         self._journal.write("cold", why)
-        self._start_over(self._path, _CONTROL)
+        self._start_over(self._path, set())
 
-    def _start_over(self, orders: str, first_to_close: int) -> NoReturn:
+    def _start_over(self, orders: str, keep: set[int]) -> NoReturn:
         with contextlib.suppress(OSError):
             os.chdir(self._folder)
-        for fd in map(int, origins.listing("/proc/self/fd")):
-            if fd >= first_to_close:
-                with contextlib.suppress(OSError):
-                    os.set_inheritable(fd, False)
+        for fd in _descriptors() - self._inherited - keep:
+            os.set_inheritable(fd, False)
         os.execve(sys.executable, self._command, {**self._environ, "COORD_HOOK_STANDBY": orders})

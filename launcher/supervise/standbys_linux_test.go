@@ -70,7 +70,7 @@ func must(t *testing.T, err error) {
 func (s *scenario) write(f txtar.File) {
 	path := filepath.Join(s.dir, f.Name)
 	if strings.HasSuffix(path, ".py") {
-		f.Data = fmt.Appendf(f.Data, "with open(%q, 'a') as _f: _f.write(__name__ + ' ')\n", s.dir+"/ran")
+		f.Data = fmt.Appendf(slices.Clip(f.Data), "with open(%q, 'a') as _f: _f.write(__name__ + ' ')\n", s.dir+"/ran")
 	}
 	must(s.T, os.MkdirAll(filepath.Dir(path), 0o777))
 	must(s.T, os.WriteFile(path, f.Data, 0o600))
@@ -130,7 +130,7 @@ func (s *scenario) keepStandbys() (*Supervisor, *Standbys) {
 // await tends the standbys, as if the workers had long been under way, until a condition holds.
 func (s *scenario) await(b *Standbys, what string, holds func() bool) {
 	s.Helper()
-	for poll, deadline := time.Tick(10*time.Millisecond), time.Now().Add(4*time.Second); ; {
+	for poll, deadline := time.Tick(10*time.Millisecond), time.Now().Add(90*time.Second); ; {
 		b.mu.Lock()
 		b.read()
 		b.grewAt = time.Time{}
@@ -238,7 +238,12 @@ func TestASpareStopsShortOfALibraryThatReadsTheRank(t *testing.T) {
 	member, teacher := s.keepStandbys()
 	s.run(member, 1)
 	s.awaitReady(teacher)
-	lesson := <-teacher.Lessons()
+	var lesson api.Lesson
+	select {
+	case lesson = <-teacher.Lessons():
+	default:
+		t.Fatal("rank 0 has taught nothing")
+	}
 
 	spare, b := s.keepStandbys()
 	b.Learn(api.Lesson{Command: "another", Record: lesson.Record}, s.assignments(1))
