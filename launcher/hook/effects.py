@@ -1,5 +1,6 @@
 """Takes back what an import did to the process, so that it can happen when the script imports."""
 
+# ruff: noqa: ANN401
 from __future__ import annotations
 
 import atexit
@@ -121,7 +122,11 @@ class Effects:
                     last = any(other in earlier for other in items[:index])
                     self._note(partial(_place, items, item), None, sys.maxsize if last else index)
         for name in {name for name, _ in os.environ.items() ^ self._environ.items()}:
-            self._note(partial(_put, os.environ, name), self._environ.get(name, _ABSENT), os.environ.get(name, _ABSENT))
+            self._note(
+                partial(_put, os.environ, name),
+                self._environ.get(name, _ABSENT),
+                os.environ.get(name, _ABSENT),
+            )
         for number, handler in self._handlers.items():
             if handler is not None and signal.getsignal(number) not in (handler, None):
                 self._note(partial(signal.signal, number), handler, signal.getsignal(number))

@@ -1,5 +1,6 @@
 """Records a worker's imports of libraries for its successor, and hands over those done ahead."""
 
+# ruff: noqa: ANN401, BLE001, PTH
 from __future__ import annotations
 
 import _thread
@@ -46,7 +47,9 @@ def _resident() -> int:
 class Learner:
     """Stands around every import of a worker."""
 
-    def __init__(self, journal: Journal, ahead: list[Preloaded], go_cold: Callable[[str], NoReturn] | None) -> None:
+    def __init__(
+        self, journal: Journal, ahead: list[Preloaded], go_cold: Callable[[str], NoReturn] | None
+    ) -> None:
         """Starts to record. go_cold starts the worker again, if what is in ahead proves wrong."""
         self._journal, self._ahead, self._go_cold = journal, ahead, go_cold
         self._hidden = {name: done for done in ahead for name in done.modules}
@@ -111,7 +114,9 @@ class Learner:
             imported.end()
             self._trace = None
             why = f"it {imported.objection}" if imported.objection else ""
-            if doing := self._script.objection(imported, by_user, settings) or self._computed(imported):
+            if doing := self._script.objection(imported, by_user, settings) or self._computed(
+                imported
+            ):
                 why = why or f"the script {doing} first"
             if why:
                 self._script.look()  # what it has patched, a standby will lack
@@ -131,7 +136,7 @@ class Learner:
         return False
 
     def _variables(self, imported: trace.Trace) -> dict[str, tuple[str, str] | None]:
-        """Returns those that were set and that an import may see. Machine code reads unobserved."""
+        """Returns those that were set and an import may see. Machine code reads unobserved."""
         return {
             name: source
             for name, (by_user, source) in self._script.variables.items()
@@ -154,7 +159,7 @@ class Learner:
             self._journal.write("note", f"standbys will not import {name}: {why}")
 
     def _hand_over(self, wanted: Preloaded, spec: ModuleSpec) -> bool:
-        """Gives the script an import that was done ahead, with those that it used, if it is right."""
+        """Gives the script an import that was done ahead, and those it used, if it is right."""
         due = [wanted]
         for done in reversed(self._ahead[: self._ahead.index(wanted)]):
             if done.waiting and any(done.packages & later.needs for later in due):
@@ -188,7 +193,7 @@ class Learner:
         return True
 
     def _give_up(self, why: str) -> None:
-        """Forgets the imports that are left. Machine code cannot be loaded afresh in this process."""
+        """Forgets the imports that are left. A process cannot load machine code afresh."""
         native = {package for done in self._ahead if done.trace.native for package in done.packages}
         left = [done for done in self._ahead if done.waiting]
         if self._go_cold and any(done.needs & native for done in left):

@@ -1,5 +1,6 @@
 """Tells the user's own code, which never runs ahead of time, from libraries and from Python's."""
 
+# ruff: noqa: ANN401, BLE001, PTH
 from __future__ import annotations
 
 import os
@@ -79,7 +80,9 @@ def of_spec(spec: ModuleSpec) -> str:
     """Says whose a module is. One that has no file belongs to whoever has its package."""
     if spec.origin in ("built-in", "frozen"):
         return PYTHON
-    place = spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or ()), "")
+    place = (
+        spec.origin if spec.has_location else next(iter(spec.submodule_search_locations or ()), "")
+    )
     return of_file(place) if place else of_module(spec.name.partition(".")[0])
 
 
@@ -105,7 +108,7 @@ def namespace(holder: object) -> Any:
 
 
 def caller(unless: tuple[str, ...] = ()) -> FrameType | None:
-    """Returns the innermost frame that is the user's or a library's, unless some files come first."""
+    """Returns the innermost frame of the user's or a library's, unless some files come first."""
     frame: FrameType | None = sys._getframe()
     while frame and of_file(frame.f_code.co_filename) == PYTHON:
         frame = None if frame.f_code.co_filename.endswith(unless) else frame.f_back

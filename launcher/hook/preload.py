@@ -1,5 +1,6 @@
 """Does one of a worker's recorded imports ahead of time."""
 
+# ruff: noqa: ANN401, BLE001, PTH
 from __future__ import annotations
 
 import builtins
@@ -44,8 +45,10 @@ class Preloaded:
         self.needs: set[str] = set()
         self.stamps: dict[str, tuple[int, ...]] = {}
 
-    def load(self, withheld: set[str], pace: Callable[[], None], refuse: Callable[[str], NoReturn]) -> None:
-        """Imports, calling pace between modules, and refuse rather than do what must not be done."""
+    def load(
+        self, withheld: set[str], pace: Callable[[], None], refuse: Callable[[str], NoReturn]
+    ) -> None:
+        """Imports. It calls pace between modules, and refuse at what must not be done early."""
         real_import, guarded = builtins.__import__, {}
 
         @origins.hidden

@@ -1,5 +1,6 @@
 """Keeps track of what the script has done that could change the outcome of a later import."""
 
+# ruff: noqa: ANN401, PTH
 from __future__ import annotations
 
 import _imp
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-_SEPARATORS = bytes(c if chr(c).isalnum() and c < 128 or c == 95 else 32 for c in range(256))
+_SEPARATORS = bytes(c if bytes([c]).isalnum() or c == ord("_") else 32 for c in range(256))
 _MODULE, _FUNCTION = type(sys), type(lambda: None)
 _ABSENT = object()
 
@@ -78,11 +79,15 @@ class Script:
         """Takes note of a variable that is being set, or with None unset."""
         if frame := origins.caller():
             code = frame.f_code
-            literal = value is not None and name in (written := set(literals(code))) and value in written
+            literal = (
+                value is not None and name in (written := set(literals(code))) and value in written
+            )
             source = (os.path.abspath(code.co_filename), digest(value or "")) if literal else None
             self.variables[name] = (origins.of_file(code.co_filename) == origins.USER, source)
             if self.variables[name][0]:
-                self.mentioned.update(c for c in code.co_consts if isinstance(c, str) and c in os.environ)
+                self.mentioned.update(
+                    c for c in code.co_consts if isinstance(c, str) and c in os.environ
+                )
                 self.mentioned.discard(name)
 
     def watch(self) -> None:
@@ -116,7 +121,9 @@ class Script:
                 self._patched = self._patched or f"adds the import hook {type(finder).__name__}"
         for name, is_library, holder, before in self._watched.values():
             now = _items(holder)
-            for key in [k for k, v in now.items() if before.get(k, _ABSENT) is not v] + list(before.keys() - now.keys()):
+            for key in [k for k, v in now.items() if before.get(k, _ABSENT) is not v] + list(
+                before.keys() - now.keys()
+            ):
                 old, new = before.get(key, _ABSENT), now.get(key)
                 if origins.is_ours(new):
                     continue
@@ -147,7 +154,9 @@ class Script:
             for entry in origins.listing(folder):
                 name, _, suffix = entry.partition(".")
                 package = os.path.join(folder, entry, "__init__.py")
-                if name in imported.sought and (suffix.endswith(("py", "so")) or os.path.exists(package)):
+                if name in imported.sought and (
+                    suffix.endswith(("py", "so")) or os.path.exists(package)
+                ):
                     return f"has its own {name}"
         return ""
 
@@ -156,4 +165,6 @@ def _is_cached(key: object, value: object) -> bool:
     """Reports whether a new attribute is one that Python or a lazy module adds by itself."""
     if issubclass(type(value), _MODULE) or str(key).startswith("__"):
         return True
-    return callable(value) and origins.of_module(str(getattr(value, "__module__", ""))) != origins.USER
+    return (
+        callable(value) and origins.of_module(str(getattr(value, "__module__", ""))) != origins.USER
+    )

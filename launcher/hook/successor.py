@@ -1,5 +1,6 @@
 """A standby's life: it follows a worker's record, waits, and then becomes the next worker."""
 
+# ruff: noqa: BLE001, PTH
 from __future__ import annotations
 
 import array
@@ -41,7 +42,9 @@ def _descriptors() -> set[int]:
 class Successor:
     """A process that waits to be a worker."""
 
-    def __init__(self, journal: Journal, path: str, record: str, unknown: str, limit: str = "") -> None:
+    def __init__(
+        self, journal: Journal, path: str, record: str, unknown: str, limit: str = ""
+    ) -> None:
         """Will do the imports in record that read no variable in unknown, up to a limit."""
         self._journal, self._path, self._orders = journal, path, f"{path} {record} {unknown}"
         self._record, self._unknown = record, set(unknown.split(","))
@@ -83,7 +86,9 @@ class Successor:
     def _follow(self) -> bool:
         """Does the imports that are new in the record, and reports whether there were any."""
         lines = origins.read(self._record).decode().split("\n")[:-1]
-        entries = [line.split(" ", 2)[1:] for line in lines if line.startswith(("import ", "withheld "))]
+        entries = [
+            line.split(" ", 2)[1:] for line in lines if line.startswith(("import ", "withheld "))
+        ]
         fresh = entries[self._position :]
         for size, text in fresh:
             if _released(0):
@@ -166,9 +171,16 @@ class Successor:
             for entry in was_there.symmetric_difference(origins.listing(folder)):
                 if entry.partition(".")[0] in sought or entry.endswith((".dist-info", ".pth")):
                     return f"{entry} has come or gone in {folder}"
-        beside = "." if sys.argv[0] in ("-m", "-c") else os.path.dirname(os.path.realpath(sys.argv[0]))
-        for name in sys.modules.keys() & {e[:-3] if e.endswith(".py") else e for e in origins.listing(beside)}:
-            if any(os.path.isfile(f"{beside}/{name}{end}") for end in (".py", "/__init__.py")) and name != "__main__":
+        beside = (
+            "." if sys.argv[0] in ("-m", "-c") else os.path.dirname(os.path.realpath(sys.argv[0]))
+        )
+        for name in sys.modules.keys() & {
+            e[:-3] if e.endswith(".py") else e for e in origins.listing(beside)
+        }:
+            if (
+                any(os.path.isfile(f"{beside}/{name}{end}") for end in (".py", "/__init__.py"))
+                and name != "__main__"
+            ):
                 return f"the script has its own {name}, and a standby has Python's"
         return ""
 

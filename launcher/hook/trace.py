@@ -1,5 +1,6 @@
 """Follows one import of a library, to find what it depends on and what it leaves behind."""
 
+# ruff: noqa: ANN401, PTH
 from __future__ import annotations
 
 import os
@@ -59,7 +60,11 @@ def _held() -> set[str]:
         # NVML opens NVIDIA's other devices, and holds no memory on them. Only CUDA opens this one.
         if target.startswith("/dev/nvidia") and target != "/dev/nvidia-uvm":
             continue
-        if writable and target.startswith(("/", "socket:")) and not target.startswith(_HARMLESS_DEVICES):
+        if (
+            writable
+            and target.startswith(("/", "socket:"))
+            and not target.startswith(_HARMLESS_DEVICES)
+        ):
             held.add(f"opens {target}")
     if ask("torch.cuda", lambda m: m.is_initialized()):
         held.add("starts CUDA")
@@ -77,7 +82,7 @@ class Trace:
         """Starts to watch."""
         # sought has the top-level modules that were looked for.
         self.sought: set[str] = set()
-        # modules names what was loaded, and native is set if any of that is a library's machine code.
+        # modules names what was loaded, and native is set if that has a library's machine code.
         self.modules: list[str] = []
         self.native = False
         self.uses_logging = False

@@ -39,14 +39,15 @@ func (b *Standbys) commands() ([]proctree.Command, error) {
 	commands := make([]proctree.Command, len(b.next))
 	for i, a := range b.next {
 		c := b.s.command(a, os.DevNull)
-		for _, stream := range []**os.File{&c.Stdout, &c.Stderr} {
-			p, err := newPipe(nil, nil)
+		for _, stream := range []Streams{Stdout, Stderr} {
+			// Libraries ask whether they write to a terminal while they are imported.
+			p, err := newTerminal(nil, nil, b.s.terminalOf(a, stream))
 			if err != nil {
 				return nil, err
 			}
-			b.early, *stream = append(b.early, p), p.writer
+			b.early = append(b.early, p)
 		}
-		c.CPUs = cpus[i]
+		c.CPUs, c.Stdout, c.Stderr = cpus[i], b.early[2*i].writer, b.early[2*i+1].writer
 		commands[i] = c
 	}
 	return commands, nil

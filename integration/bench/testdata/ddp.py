@@ -11,7 +11,9 @@ from torch.nn.parallel import DistributedDataParallel
 dist.init_process_group("gloo")
 torch.manual_seed(0)
 width = int(os.environ.get("BENCH_WIDTH", "32"))
-model = DistributedDataParallel(nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)))
+model = DistributedDataParallel(
+    nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+)
 optimizer = torch.optim.AdamW(model.parameters())
 checkpoint, first = Path(progress.FOLDER, "checkpoint.pt"), 1
 if checkpoint.exists():

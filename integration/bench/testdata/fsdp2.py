@@ -25,7 +25,9 @@ last = max((int(p.parent.name) for p in Path(progress.FOLDER).glob("*/.metadata"
 if last:
     loaded = state()
     dcp.load(loaded, checkpoint_id=f"{progress.FOLDER}/{last}")
-    set_state_dict(model, optimizer, model_state_dict=loaded["model"], optim_state_dict=loaded["optimizer"])
+    set_state_dict(
+        model, optimizer, model_state_dict=loaded["model"], optim_state_dict=loaded["optimizer"]
+    )
 
 for step in itertools.count(last + 1):
     optimizer.zero_grad()

@@ -31,7 +31,11 @@ trainer = lightning.Trainer(
     max_epochs=-1,
     logger=False,
     enable_progress_bar=False,
-    callbacks=[ModelCheckpoint(progress.FOLDER, "{step:06}", save_top_k=-1, every_n_train_steps=progress.SAVE_EVERY)],
+    callbacks=[
+        ModelCheckpoint(
+            progress.FOLDER, "{step:06}", save_top_k=-1, every_n_train_steps=progress.SAVE_EVERY
+        )
+    ],
 )
 # The last but one is whole, whenever the workers were killed.
 saved = sorted(Path(progress.FOLDER).glob("*.ckpt"))

@@ -11,7 +11,9 @@ class Progress(TrainerCallback):
 
 
 torch.manual_seed(0)
-config = GPT2Config(vocab_size=64, n_positions=8, n_embd=16, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=0)
+config = GPT2Config(
+    vocab_size=64, n_positions=8, n_embd=16, n_layer=1, n_head=2, bos_token_id=0, eos_token_id=0
+)
 data = [{"input_ids": row, "labels": row} for row in torch.randint(64, (256, 8))]
 arguments = TrainingArguments(
     progress.FOLDER,
