@@ -40,9 +40,12 @@ type Stall struct {
 	MoreWaits int    `json:"more_waits,omitempty"`
 }
 
+// sameSince allows for the delay of the reports from which Since is worked out.
+const sameSince = 2 * time.Second
+
 // Same reports whether other, which may be nil, is the same pause with the same verdict on the same ranks.
 func (s *Stall) Same(other *Stall) bool {
-	return other != nil && s.Verdict == other.Verdict && s.Ranks == other.Ranks && s.Since.Sub(other.Since).Abs() < shortestPause
+	return other != nil && s.Verdict == other.Verdict && s.Ranks == other.Ranks && s.Since.Sub(other.Since).Abs() < sameSince
 }
 
 // Culprit is a rank that holds the others up.
@@ -102,21 +105,6 @@ type HangTimeout string
 
 // AutoHangTimeout learns the limit from the job's own pauses.
 const AutoHangTimeout HangTimeout = "auto"
-
-// shortestPause is the time that it takes to notice one.
-const shortestPause = 2 * time.Second
-
-// ParseHangTimeout checks text, and returns it in its canonical form.
-func ParseHangTimeout(text string) (HangTimeout, error) {
-	if t := HangTimeout(text); t == "" || t == AutoHangTimeout {
-		return t, nil
-	}
-	limit, err := time.ParseDuration(text)
-	if err != nil || limit < shortestPause {
-		return "", fmt.Errorf("%.64q is neither auto nor a duration of at least %v, such as 10m", text, shortestPause)
-	}
-	return HangTimeout(limit.String()), nil
-}
 
 // Fixed returns the limit, or 0 if there is none or it is learnt.
 func (t HangTimeout) Fixed() time.Duration {

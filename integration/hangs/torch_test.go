@@ -157,6 +157,9 @@ func TestFrameworksPausesRestartNothing(t *testing.T) {
 	tr.await("to be saving", func(api.Job) bool { _, err := os.Stat(filepath.Join(tr.Dir, "checkpoint")); return err == nil })
 	tr.expect(api.VerdictWorking, "0", "saving")
 	tr.resume("")
+	tr.Write("order", "uninterruptible 1")
+	tr.Equal("what it does", tr.expect(api.VerdictStopped, "1", "uninterruptible").Culprits[0].Doing, "is in uninterruptible sleep")
+	tr.resume("")
 	tr.Write("order", "debugging 1")
 	tr.Equal("what it does", tr.expect(api.VerdictWorking, "1", "debugging").Culprits[0].Doing, "is in a debugger")
 	tr.resume("continue\n")
@@ -165,10 +168,6 @@ func TestFrameworksPausesRestartNothing(t *testing.T) {
 			t.Errorf("a launcher has warned of a rank that was only busy:\n%s", output)
 		}
 	}
-
-	tr.Write("order", "uninterruptible 1")
-	tr.Equal("what it does", tr.expect(api.VerdictStopped, "1", "uninterruptible").Culprits[0].Doing, "is in uninterruptible sleep")
-	tr.resume("")
 }
 
 func TestFrameworksHungGenerationsEndWithTheCulprit(t *testing.T) {

@@ -137,7 +137,7 @@ func checkWorkers(s *api.JobSpec) error {
 		return invalid("role %.64q must be printable text of at most %d bytes", s.Role, maxNameLen)
 	}
 	var err error
-	if s.HangTimeout, err = api.ParseHangTimeout(string(s.HangTimeout)); err != nil {
+	if s.HangTimeout, err = ParseHangTimeout(string(s.HangTimeout)); err != nil {
 		return invalid("hang_timeout %v", err)
 	}
 	return choose("framework", &s.Framework, api.Torch, api.Paddle, api.MindSpore, api.JAX)

@@ -33,7 +33,7 @@ var everything = api.JobSpec{
 		Parallel: &groups.Parallel{TP: 1, PP: 2, CP: 3, DP: 4, EP: 5, ETP: 6, Order: "tp-dp", Instances: 7, HCP: []int{8, 9}},
 		Meshes:   []groups.Mesh{{Axes: []groups.Axis{{Name: "dp", Size: -1}}, Groups: map[string][]string{"G": {"dp"}}}},
 	},
-	KeepWithin: map[string]string{"tp": "node"}, Framework: api.JAX, Role: "r", MaxRestarts: new(0),
+	KeepWithin: map[string]string{"tp": "node"}, Framework: api.JAX, Role: "r", MaxRestarts: new(0), HangTimeout: "auto",
 	Env: map[string]string{"a": "null", "A": " \r\n\t😀\u2028", "E": ""},
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/jobfile"
 	"github.com/rankcoord/rankcoord/launcher/supervise"
 )
 
@@ -91,7 +92,7 @@ func (f *WorkerFlags) Resolve(args []string, getenv func(string) string) (w Work
 	if w.Grace, err = f.grace(getenv); err != nil {
 		return w, err
 	}
-	if w.HangTimeout, err = api.ParseHangTimeout(f.hangTimeout); err != nil {
+	if w.HangTimeout, err = jobfile.ParseHangTimeout(f.hangTimeout); err != nil {
 		return w, fmt.Errorf("--hang-timeout %w", err)
 	}
 	if w.Warm, err = parseWarm(f.warm); err != nil {

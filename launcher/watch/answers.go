@@ -39,11 +39,13 @@ func (w *worker) stacks(stopped, allThreads bool) model.RankStack {
 	seen := w.look(askStacks, gilTime+tick, stopped)
 	answer := model.RankStack{Rank: w.rank, Frames: seen.stack.describe()}
 	switch {
-	case seen.hookless:
+	case seen.source == hookless:
 		answer.Note = "runs no Python that can be asked"
 	case stopped:
 		answer.Note = "is stopped, and was last seen here"
-	case seen.silent:
+	case seen.source == remembered:
+		answer.Note = "holds the GIL, and was last seen here"
+	case seen.source == dumped:
 		answer.Note = "holds the GIL"
 	}
 	for _, thread := range seen.threads {
@@ -64,7 +66,7 @@ func (w *Watcher) Groups(context.Context, json.RawMessage) (any, error) {
 	var all sync.WaitGroup
 	for _, worker := range g.workers {
 		all.Go(func() {
-			if seen := worker.look(askProgress, lookTime, false); !seen.stale {
+			if seen := worker.look(askProgress, lookTime, false); seen.source == answered {
 				worker.mu.Lock()
 				defer worker.mu.Unlock()
 				worker.latest.groups = seen.groups

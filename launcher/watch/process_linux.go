@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -31,10 +32,12 @@ func peerOf(conn net.Conn) (pid int) {
 	return pid
 }
 
-// signalThread sends dumpSignal to one thread, unless the script has taken its handler away and would die of it.
+// signalThread sends dumpSignal to one thread, if that is asleep and so is not merely short of a core.
+// It sends nothing if the script has taken the handler away, and would die of it.
 func signalThread(pid, thread int) bool {
 	caught, _ := strconv.ParseUint(procField(pid, "status", "SigCgt:"), 16, 64)
-	return caught&(1<<(dumpSignal-1)) != 0 && unix.Tgkill(pid, thread, dumpSignal) == nil
+	asleep := strings.HasPrefix(procField(pid, fmt.Sprintf("task/%d/status", thread), "State:"), "S")
+	return asleep && caught&(1<<(dumpSignal-1)) != 0 && unix.Tgkill(pid, thread, dumpSignal) == nil
 }
 
 // procField returns the value of a line in one of a process's files, or "".

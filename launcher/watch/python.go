@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"slices"
 	"sync"
 	"time"
 )
@@ -25,6 +24,8 @@ const (
 const (
 	// mostLine bounds a line from a worker, of which the flight recorder's is the longest.
 	mostLine = 64 << 20
+	// dumpAfter outlasts most of what keeps the GIL in a healthy worker, such as loading a library.
+	dumpAfter = 3 * time.Second
 	// dumpTime is how long faulthandler's dump, which has no last line, is waited for.
 	dumpTime = 100 * time.Millisecond
 )
@@ -43,13 +44,16 @@ type python struct {
 	answers chan []string
 	gone    chan struct{}
 	// groups is the latest list, which is sent only when it changes. It belongs to the holder of turn.
-	groups []group
+	groups  []group
+	dumping sync.Mutex
 
 	mu sync.Mutex
 	// lines has what has come since the last answer.
 	lines []string
 	// asked is when the request that awaits its answer was sent, or zero.
 	asked time.Time
+	// dumped has the stacks that were dumped since then, if any were.
+	dumped *sample
 }
 
 func newPython(conn net.Conn) *python {
@@ -128,28 +132,37 @@ func (p *python) ask(ctx context.Context, r request) (sample, error) {
 func (p *python) setAsked(at time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.asked = at
+	p.asked, p.dumped = at, nil
 }
 
-// silent reports whether a request has gone unanswered for gilTime.
-func (p *python) silent() bool {
+// silence returns for how long a request has gone unanswered.
+func (p *python) silence() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return !p.asked.IsZero() && time.Since(p.asked) >= gilTime
+	if p.asked.IsZero() {
+		return 0
+	}
+	return time.Since(p.asked)
 }
 
-// dump returns the stacks of an interpreter that is silent.
-// faulthandler reads them without the GIL, which is safe only when they are not changing.
-func (p *python) dump() (sample, bool) {
-	if !p.silent() || !signalThread(p.pid, p.thread) {
-		return sample{}, false
+// dump returns the stacks of an interpreter that has long been silent, or nil.
+//
+// faulthandler reads them without the GIL, which is safe only while they do not change. So
+// it is asked once in each silence, and only if the hook's thread is waiting for the GIL.
+func (p *python) dump() *sample {
+	p.dumping.Lock()
+	defer p.dumping.Unlock()
+	p.mu.Lock()
+	asked, dumped := p.asked, p.dumped
+	p.mu.Unlock()
+	if dumped != nil || p.silence() < dumpAfter || !signalThread(p.pid, p.thread) {
+		return dumped
 	}
 	time.Sleep(dumpTime)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	s := parse(p.lines, p.main, nil)
-	if !slices.ContainsFunc(p.lines, func(line string) bool { return line != "" && !isStackLine(line) }) {
-		p.lines = nil // any other line means that the answer has begun after all
+	if s := parse(p.lines, p.main, nil); len(s.stack) > 0 && p.asked.Equal(asked) {
+		p.dumped = &s
 	}
-	return s, len(s.stack) > 0
+	return p.dumped
 }

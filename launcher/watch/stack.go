@@ -58,7 +58,8 @@ func (s stack) has(parts ...string) bool {
 // call names the function of torch.distributed that the thread is blocked in, or is "".
 // Where one calls another, as all_gather_object does, it is the one that the script called.
 func (s stack) call() (name string) {
-	if len(s) == 0 || !s[:1].has(c10d, "/torch/distributed/rendezvous.py", "/_rankcoord_hook/store.py") {
+	pickling := []string{"_object_to_tensor", "_tensor_to_object"}
+	if len(s) == 0 || slices.Contains(pickling, s[0].function) || !s[:1].has(c10d, "/torch/distributed/rendezvous.py", "/_rankcoord_hook/store.py") {
 		return ""
 	}
 	for _, f := range s {
@@ -98,6 +99,8 @@ func (s stack) task() string {
 		return "is compiling"
 	case s.has("/torch/utils/data/"):
 		return "is loading data"
+	case len(s) > 0 && s[:1].has("<frozen importlib"):
+		return "is importing a module"
 	}
 	return ""
 }

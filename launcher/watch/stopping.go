@@ -75,16 +75,16 @@ func (s *stuckness) add(seen sighting, u usage, hung bool) bool {
 	if s.since.IsZero() {
 		s.first, s.last, s.since = u, u, u.at
 	}
-	moved := !seen.stale && (now.counters != s.place.counters || !slices.Equal(now.stack, s.place.stack))
+	moved := seen.source == answered && (now.counters != s.place.counters || !slices.Equal(now.stack, s.place.stack))
 	wrote := u.written != s.last.written
 	if s.last, s.moved = u, s.moved || moved; moved {
 		s.place = now
 	}
 
 	// The culprit of a hang that has not stirred at the signal is as stuck as those that wait for it.
-	blocked := u.stopped() || seen.blocked() || hung && !s.moved && !seen.hookless && !seen.stack.saving()
+	blocked := u.stopped() || seen.blocked() || hung && !s.moved && seen.source != hookless
 	// A save that is under way has waits of its own, for the ranks that are still writing.
-	saving := slices.ContainsFunc(seen.threads, stack.saving) || s.moved && seen.stack.saving()
+	saving := slices.ContainsFunc(seen.threads, stack.saving) || seen.stack.saving() && (s.moved || seen.stack.call() == "" && !hung)
 	if moved || wrote || !blocked || saving {
 		s.since = u.at
 	}
@@ -95,6 +95,3 @@ func (s *stuckness) add(seen sighting, u usage, hung bool) bool {
 	s.killed = u.at.Sub(s.since) >= patience
 	return s.killed
 }
-
-// blocked is waiting, less the case of a main thread that is free to save while its GPU waits.
-func (s *sample) blocked() bool { return s.waiting() && !(s.stack.saving() && s.stack.call() == "") }

@@ -79,7 +79,7 @@ var headlines = map[api.Verdict]string{
 	api.VerdictAbsent:   "%s absent from init_process_group",
 	api.VerdictMismatch: "%s in a mismatched collective",
 	api.VerdictDeadlock: "%s in a deadlock",
-	api.VerdictNetwork:  "%s in an operation that all have entered, so the network or a device is at fault",
+	api.VerdictNetwork:  "%s in an operation that all have entered, and that waits for the network or a device",
 }
 
 // summarize gives "rank 2 is stalled: on gpu02, pid 4117, at train.py:16 in load; ranks 0-1,3 wait for 2 in all_reduce of group dp".

@@ -13,6 +13,10 @@ import (
 const (
 	// A pause is shown after showAfter if some rank waits for another, and else only if all have been still for idleAfter.
 	showAfter, idleAfter = 5 * time.Second, 8 * time.Second
+	// connectingAfter is for ranks that are all building a group, which takes a large job a while.
+	connectingAfter = time.Minute
+	// paceEvery spaces the comparisons of the ranks' paces, which change slowly.
+	paceEvery = 2 * time.Second
 	// Each change of what is shown is a write to the store, so a stall that has only moved to another line waits for rewordAfter.
 	rewordAfter = 30 * time.Second
 	// recentFor is for how long a stall that has ended may explain a worker's time-out. Python takes a while to exit.
@@ -42,8 +46,8 @@ type Tracker struct {
 	nodes   map[string]heard
 
 	finding Finding
-	// shown is when finding.Stall was set, and recent when finding.Recent last held.
-	shown, recent time.Time
+	// shown is when finding.Stall was set, recent when finding.Recent last held, and paced when finding.Slow did.
+	shown, recent, paced time.Time
 }
 
 // heard is a node's latest report.
@@ -70,8 +74,11 @@ func (t *Tracker) Judge(now time.Time) Finding {
 	if !known {
 		return *f
 	}
-	if slow := Slow(t.world, f.Slow); !slices.EqualFunc(byRank(slow), byRank(f.Slow), alike) {
-		f.Slow = slow
+	if now.Sub(t.paced) >= paceEvery {
+		if slow := Slow(t.world, f.Slow); !slices.EqualFunc(byRank(slow), byRank(f.Slow), alike) {
+			f.Slow = slow
+		}
+		t.paced = now
 	}
 	if now.Sub(t.recent) > recentFor {
 		f.Recent = nil
@@ -101,6 +108,9 @@ func (t *Tracker) Judge(now time.Time) Finding {
 func worthShowing(stall api.Stall, length time.Duration) bool {
 	if len(stall.Waits) == 0 && stall.Verdict != api.VerdictStopped {
 		return length >= idleAfter && stall.Verdict != api.VerdictWorking // long steps are no news
+	}
+	if stall.Verdict == api.VerdictNetwork && slices.Contains([]string{joining, "new_group"}, stall.Waits[0].Operation) {
+		return length >= connectingAfter
 	}
 	return length >= showAfter
 }

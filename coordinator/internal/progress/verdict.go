@@ -46,7 +46,8 @@ func (g *graph) blame() (api.Verdict, []int) {
 	}
 	var entered, unknown []int
 	for _, w := range g.waits {
-		if w.anyone {
+		// Ranks that are all in one call, such as new_group, have entered it though no counter says so.
+		if name := g.ranks[w.ranks[0]].Operation.Name; w.anyone && (len(g.waits) > 1 || slices.Contains(oneSided, name)) {
 			unknown = append(unknown, w.ranks...)
 		} else if len(w.missing) == 0 {
 			entered = append(entered, w.ranks...)
@@ -57,6 +58,9 @@ func (g *graph) blame() (api.Verdict, []int) {
 	}
 	return api.VerdictDeadlock, sorted(unknown) // they wait for somebody, and everybody waits
 }
+
+// oneSided lists the calls that another rank must answer with a different one.
+var oneSided = []string{"send", "recv", "Work.wait"}
 
 // awaited lists the ranks of some kind that are waited for.
 func (g *graph) awaited(kind func(*rank) bool) (ranks []int) {

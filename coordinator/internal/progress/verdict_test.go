@@ -32,7 +32,7 @@ func scene(lines ...string) model.Progress {
 		case "init":
 			r.Stage, r.Operation = model.Joining, &model.Operation{Name: joining}
 		case "wait":
-			r.Operation = &model.Operation{Name: "wait"}
+			r.Operation = &model.Operation{Name: "Work.wait"}
 		case "send", "recv":
 			peer, _ := strconv.Atoi(words[1])
 			r.Operation = &model.Operation{Name: words[0], Peer: &peer}
