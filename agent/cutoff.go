@@ -81,7 +81,7 @@ type round struct {
 	peers   map[int]gossip.Peer
 	replies map[int]gossip.Reply
 	// host is what came of a ping to the coordinator, if that is a hosted one.
-	host gossip.Reach
+	host model.Reach
 }
 
 // contact is what a node knows of its place in one generation of a job. Its
@@ -197,9 +197,9 @@ func (c *contact) take(m moment, share *model.Share, r round) {
 		switch {
 		case peer.Finished:
 			finished++
-		case reply.Reach == gossip.Answers && (reply.Member || reply.Generation < c.Generation):
+		case reply.Reach == model.Answers && (reply.Member || reply.Generation < c.Generation):
 			answered++ // one whose share is late is on this side of any cut too
-		case reply.Reach == gossip.Refuses:
+		case reply.Reach == model.Refuses:
 			if refusing[nodeRank] = c.refusing[nodeRank]; refusing[nodeRank].IsZero() {
 				refusing[nodeRank] = r.began
 			}
@@ -210,7 +210,7 @@ func (c *contact) take(m moment, share *model.Share, r round) {
 	}
 	quorum := share.Quorum(finished)
 	c.checked, c.refusing, c.outnumbered = r.began, refusing, answered+excused < quorum
-	c.leaderless = c.leaderless || r.host == gossip.Refuses
+	c.leaderless = c.leaderless || r.host == model.Refuses
 	if answered >= quorum {
 		c.Reached, c.unprotected = c.Generation, false
 	}

@@ -12,8 +12,8 @@ import (
 
 // What a peer may reply, in generation 5.
 var (
-	silent   = gossip.Reply{Reach: gossip.Silent}
-	refuses  = gossip.Reply{Reach: gossip.Refuses}
+	silent   = gossip.Reply{Reach: model.Silent}
+	refuses  = gossip.Reply{Reach: model.Refuses}
 	answers  = answerWith(gossip.Report{Generation: 5, Member: true})
 	vouches  = calmFor(math.MaxInt64)
 	behind   = answerWith(gossip.Report{Generation: 4, Member: true})
@@ -21,7 +21,7 @@ var (
 	released = answerWith(gossip.Report{Generation: 5})
 )
 
-func answerWith(r gossip.Report) gossip.Reply { return gossip.Reply{Reach: gossip.Answers, Report: r} }
+func answerWith(r gossip.Report) gossip.Reply { return gossip.Reply{Reach: model.Answers, Report: r} }
 
 func calmFor(d time.Duration) gossip.Reply {
 	return answerWith(gossip.Report{Generation: 5, Member: true, Calm: d})
@@ -34,7 +34,7 @@ type cutDrill struct {
 	moment
 	share model.Share
 	done  map[int]bool // the peers that have finished
-	host  gossip.Reach
+	host  model.Reach
 }
 
 func newCutDrill(nodes int) *cutDrill {
@@ -80,8 +80,8 @@ func TestWhoIsCutOff(t *testing.T) {
 		"alone, with a lease":            {replies{silent, silent}, func(d *cutDrill) { d.leaseEnd = d.now.Add(11 * time.Second) }, false},
 		"alone, and finished":            {replies{silent, silent}, func(d *cutDrill) { d.finished = true }, false},
 		"alone, and always was":          {replies{silent, silent}, func(d *cutDrill) { d.Reached = 0 }, false},
-		"alone, and the host is dead":    {replies{silent, silent}, func(d *cutDrill) { d.host = gossip.Refuses }, false},
-		"alone, and the host is silent":  {replies{silent, silent}, func(d *cutDrill) { d.host = gossip.Silent }, true},
+		"alone, and the host is dead":    {replies{silent, silent}, func(d *cutDrill) { d.host = model.Refuses }, false},
+		"alone, and the host is silent":  {replies{silent, silent}, func(d *cutDrill) { d.host = model.Silent }, true},
 		"the silent have finished":       {replies{silent, silent}, func(d *cutDrill) { d.done = map[int]bool{1: true, 2: true} }, false},
 		"only the finished answer":       {replies{answers, answers, silent}, func(d *cutDrill) { d.done = map[int]bool{1: true, 2: true} }, true},
 		"most were never heard of":       {replies{answers}, func(d *cutDrill) { d.share.Pool.Size, d.share.Nodes = 4, 4 }, true},
@@ -167,7 +167,7 @@ func TestWhatEndsAPause(t *testing.T) {
 		if !d.play(time.Minute, silent, silent, silent) || !d.play(settleTime, tc.replies...) {
 			t.Errorf("%s: the pause did not last until the leader had had time to act", name)
 		}
-		d.host = gossip.Refuses
+		d.host = model.Refuses
 		if got := !d.play(time.Second, tc.replies...); got != tc.want {
 			t.Errorf("%s: resuming is %v", name, got)
 		}

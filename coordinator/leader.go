@@ -67,7 +67,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		began := time.Now()
 		s.mirror.Read(func(state *model.State) {
 			pings.track(state)
-			decision = plan.Step(began, state, pings.sighting)
+			decision = plan.Step(began, state, pings.Sighting)
 		})
 		pings.SetUrgent(decision.Ask)
 		// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankcoord/rankcoord/coordinator/internal/planner"
 	"github.com/rankcoord/rankcoord/internal/gossip"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
@@ -64,13 +63,4 @@ func (p *pings) follow(id string, t tracking) {
 	if address, err := netip.ParseAddrPort(t.address); err == nil {
 		p.Track(t.name, address, strconv.FormatInt(t.registration, 10))
 	}
-}
-
-var reaches = [...]planner.Reach{
-	gossip.Unasked: planner.Unasked, gossip.Answers: planner.Answers, gossip.Refuses: planner.Refuses, gossip.Silent: planner.Silent,
-}
-
-func (p *pings) sighting(name string) planner.Sighting {
-	seen := p.Contact(name)
-	return planner.Sighting{Reach: reaches[seen.Reach], At: seen.At, Since: seen.Since, Worked: seen.Worked}
 }

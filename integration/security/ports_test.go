@@ -16,6 +16,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 	"github.com/rankcoord/rankcoord/internal/gossip"
+	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
@@ -69,12 +70,12 @@ func TestInnerPortsTurnAwayStrangers(t *testing.T) {
 		keyless, mistaken, trusted := askOverGossip(c, nil, members), askOverGossip(c, foreign.GossipKey(), members), askOverGossip(c, own.GossipKey(), members)
 		for name := range members {
 			rig.Eventually(c.T, name+" to be asked by all, and to answer the one with the key", func() error {
-				if a, b, c := keyless.Contact(name), mistaken.Contact(name), trusted.Contact(name); a.Reach == gossip.Unasked || b.Reach == gossip.Unasked || !c.Worked {
+				if a, b, c := keyless.Sighting(name), mistaken.Sighting(name), trusted.Sighting(name); a.Reach == model.Unasked || b.Reach == model.Unasked || !c.Worked {
 					return fmt.Errorf("they have %v, %v and %v", a.Reach, b.Reach, c.Reach)
 				}
 				return nil
 			})
-			c.Equal(name+" has answered no key, and the wrong one", []bool{keyless.Contact(name).Worked, mistaken.Contact(name).Worked}, []bool{false, false})
+			c.Equal(name+" has answered no key, and the wrong one", []bool{keyless.Sighting(name).Worked, mistaken.Sighting(name).Worked}, []bool{false, false})
 		}
 	})
 }

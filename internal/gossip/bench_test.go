@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // TestGossipPool runs a leader and one full pool on loopback for
@@ -49,11 +51,11 @@ func TestGossipPool(t *testing.T) {
 	losses := 0
 	for i, node := range nodes {
 		// Since also shows a loss that was over before this look.
-		if c := w.Contact(node.cfg.Name); c.Reach != Answers || c.Since.After(began) {
+		if c := w.Sighting(node.cfg.Name); c.Reach != model.Answers || c.Since.After(began) {
 			losses++
 		}
 		for _, peer := range pools[i].Peers() {
-			if node.PingPeer(t.Context(), peer.Target, "job").Reach != Answers {
+			if node.PingPeer(t.Context(), peer.Target, "job").Reach != model.Answers {
 				losses++
 			}
 		}

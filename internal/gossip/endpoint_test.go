@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // These tests use real sockets and the real clock.
@@ -36,13 +38,13 @@ func TestLifeOfAnEndpoint(t *testing.T) {
 			w := coordinator.Pinger()
 			watch(t, w, coordinator, node)
 
-			within(t, longEnough, "the node answers", func() bool { return w.Contact(node.cfg.Name).Reach == Answers })
+			within(t, longEnough, "the node answers", func() bool { return w.Sighting(node.cfg.Name).Reach == model.Answers })
 
 			w.SetUrgent([]string{node.cfg.Name}) // spares the test the wait for a sweep
 			if err := errors.Join(node.Close(), node.Close()); err != nil {
 				t.Fatal(err)
 			}
-			within(t, longEnough, "the port refuses", func() bool { return w.Contact(node.cfg.Name).Reach == Refuses })
+			within(t, longEnough, "the port refuses", func() bool { return w.Sighting(node.cfg.Name).Reach == model.Refuses })
 		})
 	}
 }
@@ -57,8 +59,8 @@ func TestOutsidersAreTurnedAway(t *testing.T) {
 	w := coordinator.Pinger()
 	watch(t, w, outsiders...)
 	for _, m := range outsiders {
-		within(t, longEnough, m.cfg.Name+" is judged", func() bool { return w.Contact(m.cfg.Name).Reach != Unasked })
-		if got := w.Contact(m.cfg.Name); got.Reach != Silent || got.Worked {
+		within(t, longEnough, m.cfg.Name+" is judged", func() bool { return w.Sighting(m.cfg.Name).Reach != model.Unasked })
+		if got := w.Sighting(m.cfg.Name); got.Reach != model.Silent || got.Worked {
 			t.Errorf("%s: got %+v, want silent", m.cfg.Name, got)
 		}
 	}
@@ -75,7 +77,7 @@ func TestStoppedProcessIsSilent(t *testing.T) {
 	w := startOnLoopback(t, Config{Name: "coordinator", Coordinator: true}).Pinger()
 	w.Track("stopped", netip.AddrPortFrom(loopback.Addr(), stopped.port()), "first")
 	watch(t, w)
-	if got := pingNow(t, w, "stopped", longEnough); got.Reach != Silent {
+	if got := pingNow(t, w, "stopped", longEnough); got.Reach != model.Silent {
 		t.Errorf("got %v, want silent", got.Reach)
 	}
 }

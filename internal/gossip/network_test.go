@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 var testKey = []byte("a secret that only these tests use")
@@ -133,7 +135,7 @@ func within(t *testing.T, limit time.Duration, what string, holds func() bool) {
 }
 
 // pingNow makes name urgent, and returns the first contact begun since.
-func pingNow(t *testing.T, w *Pinger, name string, limit time.Duration) Contact {
+func pingNow(t *testing.T, w *Pinger, name string, limit time.Duration) model.Sighting {
 	t.Helper()
 	now, timeout := time.Now(), time.After(limit)
 	w.SetUrgent([]string{name})
@@ -141,7 +143,7 @@ func pingNow(t *testing.T, w *Pinger, name string, limit time.Duration) Contact 
 	for {
 		select {
 		case <-w.Changed():
-			if s := w.Contact(name); !s.At.Before(now) {
+			if s := w.Sighting(name); !s.At.Before(now) {
 				return s
 			}
 		case <-timeout:

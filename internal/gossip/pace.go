@@ -1,6 +1,10 @@
 package gossip
 
-import "time"
+import (
+	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
+)
 
 const (
 	// An urgent target is pinged every urgentInterval, slowing towards urgentIdle
@@ -20,31 +24,18 @@ const (
 	sweepGap      = time.Second / 400
 )
 
-// Contact is what a Pinger knows of one target.
-type Contact struct {
-	Reach Reach
-	// At is when the latest finished ping began, so Reach rests on nothing older than At.
-	At time.Time
-	// Since is when Reach last changed, or when tracking began.
-	Since time.Time
-	// Worked reports that the target has answered this Pinger at least once, at
-	// this address and in this life. Until then a firewall may be the cause of
-	// Refuses as well as of Silent.
-	Worked bool
-}
-
 // urgentPace is the time between the pings of one of count urgent targets.
-func (c Contact) urgentPace(now time.Time, count int) time.Duration {
+func urgentPace(c model.Sighting, now time.Time, count int) time.Duration {
 	pace := max(urgentInterval, time.Duration(count)*urgentGap)
-	if c.Reach != Answers {
+	if c.Reach != model.Answers {
 		pace = max(pace, min(now.Sub(c.Since)/20, urgentIdle))
 	}
 	return pace
 }
 
 // routinePace is the time between the pings of one of count targets, when no decision waits on it.
-func (c Contact) routinePace(now time.Time, count int) time.Duration {
-	if c.Reach != Answers && c.Worked && now.Sub(c.Since) < recheckFor {
+func routinePace(c model.Sighting, now time.Time, count int) time.Duration {
+	if c.Reach != model.Answers && c.Worked && now.Sub(c.Since) < recheckFor {
 		return recheckInterval
 	}
 	return max(sweepInterval, time.Duration(count)*sweepGap)

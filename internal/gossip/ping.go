@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"syscall"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 const (
@@ -25,26 +27,9 @@ const (
 	refusalGrace = 10 * time.Millisecond
 )
 
-// Reach is what came of a ping.
-type Reach int
-
-const (
-	// Unasked means that no ping has finished.
-	Unasked Reach = iota
-	// Answers means that the target answered, directly or through a relay.
-	Answers
-	// Refuses means that the process is gone: its machine refuses connections
-	// to the port, or another endpoint answers there.
-	Refuses
-	// Silent means that nothing came back by any route.
-	Silent
-)
-
-func (r Reach) String() string { return [...]string{"unasked", "answers", "refuses", "silent"}[r] }
-
 // A Reply is how a ping ended. The zero value means that it has not.
 type Reply struct {
-	Reach Reach
+	Reach model.Reach
 	// Report comes with the answer to a peer.
 	Report
 	direct bool // by datagram and without a relay, so the target could serve as one
@@ -79,7 +64,7 @@ func (e *Endpoint) ping(ctx context.Context, p ping) Reply {
 	defer e.pending.Delete(msg.Nonce)
 
 	e.send(p.Addr, msg)
-	if reply := in.await(ctx, p.headStart); reply.Reach != Unasked || ctx.Err() != nil {
+	if reply := in.await(ctx, p.headStart); reply.Reach != model.Unasked || ctx.Err() != nil {
 		return reply
 	}
 
@@ -87,7 +72,7 @@ func (e *Endpoint) ping(ctx context.Context, p ping) Reply {
 		if answer, err := e.exchange(ctx, p.Addr, msg); err == nil {
 			in.stream <- in.judge(answer)
 		} else if errors.Is(err, syscall.ECONNREFUSED) {
-			in.stream <- Reply{Reach: Refuses}
+			in.stream <- Reply{Reach: model.Refuses}
 		}
 	}()
 	relayed := msg
@@ -100,7 +85,7 @@ func (e *Endpoint) ping(ctx context.Context, p ping) Reply {
 				e.send(relay, relayed)
 			}
 		}
-		if reply := in.await(ctx, roundTime); reply.Reach != Unasked || ctx.Err() != nil {
+		if reply := in.await(ctx, roundTime); reply.Reach != model.Unasked || ctx.Err() != nil {
 			return reply
 		}
 		if time.Since(began) < roundTime+lateness {
@@ -110,7 +95,7 @@ func (e *Endpoint) ping(ctx context.Context, p ping) Reply {
 	if e.ctx.Err() != nil {
 		return Reply{} // closed sockets make anyone seem silent
 	}
-	return Reply{Reach: Silent}
+	return Reply{Reach: model.Silent}
 }
 
 // exchange sends a ping over a connection. Being accepted is no answer: the
@@ -142,9 +127,9 @@ type replies struct {
 
 func (in replies) judge(answer message) Reply {
 	if string(answer.Name) != in.name {
-		return Reply{Reach: Refuses}
+		return Reply{Reach: model.Refuses}
 	}
-	return Reply{Reach: Answers, Report: answer.Report}
+	return Reply{Reach: model.Answers, Report: answer.Report}
 }
 
 // await waits up to d for a reply.
@@ -156,10 +141,10 @@ func (in replies) await(ctx context.Context, d time.Duration) Reply {
 		select {
 		case answer := <-in.datagrams:
 			reply = in.judge(answer)
-			reply.direct = reply.Reach == Answers && !answer.Relayed
+			reply.direct = reply.Reach == model.Answers && !answer.Relayed
 			return reply
 		case reply = <-in.stream:
-			if reply.Reach == Answers {
+			if reply.Reach == model.Answers {
 				return reply
 			}
 			timer.Reset(refusalGrace)

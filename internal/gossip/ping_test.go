@@ -5,28 +5,30 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func TestPingAcrossCuts(t *testing.T) {
 	type cut func(r route, leader, node netip.AddrPort) bool
 	for name, tc := range map[string]struct {
 		drops cut
-		want  Reach
+		want  model.Reach
 	}{
-		"no cut": {func(route, netip.AddrPort, netip.AddrPort) bool { return false }, Answers},
+		"no cut": {func(route, netip.AddrPort, netip.AddrPort) bool { return false }, model.Answers},
 		"leader to node": {func(r route, w, n netip.AddrPort) bool {
 			return r.from == w && r.to == n
-		}, Answers},
+		}, model.Answers},
 		"node to leader": {func(r route, w, n netip.AddrPort) bool {
 			return r.from == n && r.to == w
-		}, Answers},
+		}, model.Answers},
 		"both ways": {func(r route, w, n netip.AddrPort) bool {
 			return r.from == w && r.to == n || r.from == n && r.to == w
-		}, Answers},
-		"all datagrams":     {func(r route, _, _ netip.AddrPort) bool { return !r.tcp }, Answers},
-		"all into the node": {func(r route, _, n netip.AddrPort) bool { return r.to == n }, Silent},
-		"all from the node": {func(r route, _, n netip.AddrPort) bool { return r.from == n }, Silent},
-		"all to the leader": {func(r route, w, _ netip.AddrPort) bool { return r.to == w }, Silent},
+		}, model.Answers},
+		"all datagrams":     {func(r route, _, _ netip.AddrPort) bool { return !r.tcp }, model.Answers},
+		"all into the node": {func(r route, _, n netip.AddrPort) bool { return r.to == n }, model.Silent},
+		"all from the node": {func(r route, _, n netip.AddrPort) bool { return r.from == n }, model.Silent},
+		"all to the leader": {func(r route, w, _ netip.AddrPort) bool { return r.to == w }, model.Silent},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, n *network) {
@@ -61,7 +63,7 @@ func TestRefusalIsKnownInMilliseconds(t *testing.T) {
 		w, endpoints := n.cluster(2)
 		time.Sleep(time.Second)
 		_ = endpoints[1].Close()
-		if got := pingNow(t, w, "node1", 20*time.Millisecond); got.Reach != Refuses {
+		if got := pingNow(t, w, "node1", 20*time.Millisecond); got.Reach != model.Refuses {
 			t.Errorf("got %v, want refuses", got.Reach)
 		}
 	})
@@ -70,9 +72,9 @@ func TestRefusalIsKnownInMilliseconds(t *testing.T) {
 func TestRelayedAnswerOutweighsRefusal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in := replies{name: "node1", datagrams: make(chan message, 1), stream: make(chan Reply, 1)}
-		in.stream <- Reply{Reach: Refuses}
+		in.stream <- Reply{Reach: model.Refuses}
 		time.AfterFunc(refusalGrace/2, func() { in.datagrams <- message{Name: []byte("node1"), Relayed: true} })
-		if got := in.await(t.Context(), roundTime); got != (Reply{Reach: Answers}) {
+		if got := in.await(t.Context(), roundTime); got != (Reply{Reach: model.Answers}) {
 			t.Errorf("got %+v, want an indirect answer", got)
 		}
 	})
@@ -86,13 +88,13 @@ func TestStrangerAtTheAddress(t *testing.T) {
 		_ = endpoints[1].Close()
 		n.start(Config{Name: "stranger", Bind: addr})
 
-		if got := pingNow(t, w, "node1", time.Millisecond); got.Reach != Refuses {
+		if got := pingNow(t, w, "node1", time.Millisecond); got.Reach != model.Refuses {
 			t.Errorf("pinged directly: got %v, want refuses", got.Reach)
 		}
 
 		time.Sleep(time.Millisecond)
 		n.cut(func(r route) bool { return r.from == endpoints[0].Addr() && r.to == addr })
-		if got := pingNow(t, w, "node1", time.Second); got.Reach != Silent {
+		if got := pingNow(t, w, "node1", time.Second); got.Reach != model.Silent {
 			t.Errorf("pinged through peers: got %v, want silent", got.Reach)
 		}
 	})
@@ -106,7 +108,7 @@ func TestAnswerToAnotherPingIsIgnored(t *testing.T) {
 		time.AfterFunc(100*time.Millisecond, func() {
 			endpoints[1].send(endpoints[0].Addr(), endpoints[1].answer(message{Nonce: "earlier"}))
 		})
-		if got := pingNow(t, w, "node1", time.Second); got.Reach != Silent {
+		if got := pingNow(t, w, "node1", time.Second); got.Reach != model.Silent {
 			t.Errorf("got %v, want silent", got.Reach)
 		}
 	})
@@ -118,11 +120,11 @@ func TestStarvedSenderPingsAgain(t *testing.T) {
 		starved := ping{Target: node.Self(), rounds: leaderRounds, relays: func() []netip.AddrPort { time.Sleep(lateness); return nil }}
 
 		n.isolate(node)
-		if got := sender.ping(t.Context(), starved); got.Reach != Silent {
+		if got := sender.ping(t.Context(), starved); got.Reach != model.Silent {
 			t.Errorf("starved for good: got %v, want silent in the end", got.Reach)
 		}
 		time.AfterFunc(3*time.Second, n.heal)
-		if got := sender.ping(t.Context(), starved); got.Reach != Answers {
+		if got := sender.ping(t.Context(), starved); got.Reach != model.Answers {
 			t.Errorf("got %v, want answers", got.Reach)
 		}
 	})
@@ -156,7 +158,7 @@ func TestPeerFindsSilenceBeforeTheLeader(t *testing.T) {
 		peer := time.Since(began)
 		pingNow(t, w, "node1", time.Second)
 		// Agents count on these two times.
-		if leader := time.Since(began) - peer; reply.Reach != Silent || peer > 650*time.Millisecond || leader < 800*time.Millisecond {
+		if leader := time.Since(began) - peer; reply.Reach != model.Silent || peer > 650*time.Millisecond || leader < 800*time.Millisecond {
 			t.Errorf("the peer found %v after %v, and the leader took %v", reply.Reach, peer, leader)
 		}
 	})

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 const (
@@ -35,7 +37,7 @@ type Pinger struct {
 // tracked is one life of a target at one address.
 type tracked struct {
 	Target
-	Contact
+	model.Sighting
 	life string
 	// timer queues the next ping. There is none until the first has finished.
 	timer *time.Timer
@@ -88,7 +90,7 @@ func (p *Pinger) Track(name string, addr netip.AddrPort, life string) {
 	target := Target{Name: name, Addr: unmap(addr)}
 	if t := p.targets[name]; t == nil || t.Target != target || t.life != life {
 		p.forget(name)
-		t = &tracked{Target: target, life: life, Contact: Contact{Since: time.Now()}}
+		t = &tracked{Target: target, life: life, Sighting: model.Sighting{Since: time.Now()}}
 		p.targets[name] = t
 		p.queueOf(t).PushFront(t)
 	}
@@ -115,14 +117,14 @@ func (p *Pinger) SetUrgent(names []string) {
 	}
 }
 
-// Contact returns what is known of name: the zero value if it is not tracked.
-func (p *Pinger) Contact(name string) Contact {
+// Sighting returns what is known of name: the zero value if it is not tracked.
+func (p *Pinger) Sighting(name string) model.Sighting {
 	p.mu.RLock()
 	defer p.mu.RUnlock()
 	if t := p.targets[name]; t != nil {
-		return t.Contact
+		return t.Sighting
 	}
-	return Contact{}
+	return model.Sighting{}
 }
 
 // Changed receives a value after some target's Reach has changed or an urgent
@@ -163,14 +165,14 @@ func (p *Pinger) ping(ctx context.Context, t *tracked, q *queue) {
 	defer p.lock()()
 	q.underWay--
 	// A reply about an earlier life, or one that a later ping has overtaken, says nothing new.
-	if reply.Reach == Unasked || p.targets[t.Name] != t || began.Before(t.At) {
+	if reply.Reach == model.Unasked || p.targets[t.Name] != t || began.Before(t.At) {
 		return
 	}
 	changed := t.Reach != reply.Reach
 	if changed {
 		t.Reach, t.Since = reply.Reach, time.Now()
 	}
-	t.At, t.Worked = began, t.Worked || reply.Reach == Answers
+	t.At, t.Worked = began, t.Worked || reply.Reach == model.Answers
 	if changed || p.urgentNames[t.Name] {
 		offer(p.changed, struct{}{})
 	}
@@ -178,7 +180,7 @@ func (p *Pinger) ping(ctx context.Context, t *tracked, q *queue) {
 	delete(p.indirect, t)
 	if reply.direct {
 		p.direct[t] = true
-	} else if reply.Reach == Answers {
+	} else if reply.Reach == model.Answers {
 		p.indirect[t] = true
 	}
 	p.schedule(t)
@@ -186,9 +188,9 @@ func (p *Pinger) ping(ctx context.Context, t *tracked, q *queue) {
 
 // schedule sets the timer for t's next ping.
 func (p *Pinger) schedule(t *tracked) {
-	pace := t.routinePace(time.Now(), len(p.targets))
+	pace := routinePace(t.Sighting, time.Now(), len(p.targets))
 	if p.urgentNames[t.Name] {
-		pace = t.urgentPace(time.Now(), len(p.urgentNames))
+		pace = urgentPace(t.Sighting, time.Now(), len(p.urgentNames))
 	} else if pace > sweepInterval {
 		// A new leader pings everyone together. This spreads a large cluster's later pings out.
 		pace = pace/2 + rand.N(pace)

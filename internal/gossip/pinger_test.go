@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"testing"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func TestSweepNoticesSilenceAndReturn(t *testing.T) {
@@ -13,20 +15,20 @@ func TestSweepNoticesSilenceAndReturn(t *testing.T) {
 		time.Sleep(time.Second)
 		<-w.Changed()
 
-		expect := func(want Reach, limit time.Duration) {
+		expect := func(want model.Reach, limit time.Duration) {
 			t.Helper()
 			select {
 			case <-w.Changed():
 			case <-time.After(limit):
 			}
-			if got := w.Contact("node1"); got.Reach != want || !got.Since.Equal(time.Now()) {
+			if got := w.Sighting("node1"); got.Reach != want || !got.Since.Equal(time.Now()) {
 				t.Fatalf("got %+v at %v, want %v since now", got, time.Now(), want)
 			}
 		}
 		n.isolate(endpoints[1])
-		expect(Silent, sweepInterval+time.Second)
+		expect(model.Silent, sweepInterval+time.Second)
 		n.heal()
-		expect(Answers, recheckInterval)
+		expect(model.Answers, recheckInterval)
 	})
 }
 
@@ -42,7 +44,7 @@ func TestRackIsJudgedInOneSecond(t *testing.T) {
 		w.SetUrgent(rack)
 		time.Sleep(time.Second)
 		for _, name := range rack {
-			if got := w.Contact(name); got.Reach != Silent || got.Worked {
+			if got := w.Sighting(name); got.Reach != model.Silent || got.Worked {
 				t.Fatalf("%s: got %+v, want silent, never having worked", name, got)
 			}
 		}
@@ -56,7 +58,7 @@ func TestClosedEndpointJudgesNobody(t *testing.T) {
 		time.Sleep(time.Second)
 		_ = endpoints[0].Close()
 		time.Sleep(time.Minute)
-		if got := w.Contact("node1"); got.Reach != Answers {
+		if got := w.Sighting("node1"); got.Reach != model.Answers {
 			t.Errorf("got %v, want the last real answer", got.Reach)
 		}
 	})
@@ -64,16 +66,16 @@ func TestClosedEndpointJudgesNobody(t *testing.T) {
 
 func TestPaceOfPings(t *testing.T) {
 	now := time.Now()
-	answers := Contact{Reach: Answers, Since: now, Worked: true}
-	justSilent, longSilent := Contact{Reach: Silent, Since: now, Worked: true}, Contact{Reach: Silent, Since: now.Add(-time.Minute), Worked: true}
+	answers := model.Sighting{Reach: model.Answers, Since: now, Worked: true}
+	justSilent, longSilent := model.Sighting{Reach: model.Silent, Since: now, Worked: true}, model.Sighting{Reach: model.Silent, Since: now.Add(-time.Minute), Worked: true}
 	for name, tc := range map[string]struct{ got, want time.Duration }{
-		"routine":                  {answers.routinePace(now, 10), 2500 * time.Millisecond},
-		"routine, among thousands": {answers.routinePace(now, 4000), 10 * time.Second},
-		"routine, just silent":     {justSilent.routinePace(now, 4000), time.Second},
-		"routine, long silent":     {longSilent.routinePace(now, 10), 2500 * time.Millisecond},
-		"urgent":                   {justSilent.urgentPace(now, 1), 200 * time.Millisecond},
-		"urgent, long silent":      {longSilent.urgentPace(now, 1), 2 * time.Second},
-		"urgent, among thousands":  {answers.urgentPace(now, 2000), time.Second},
+		"routine":                  {routinePace(answers, now, 10), 2500 * time.Millisecond},
+		"routine, among thousands": {routinePace(answers, now, 4000), 10 * time.Second},
+		"routine, just silent":     {routinePace(justSilent, now, 4000), time.Second},
+		"routine, long silent":     {routinePace(longSilent, now, 10), 2500 * time.Millisecond},
+		"urgent":                   {urgentPace(justSilent, now, 1), 200 * time.Millisecond},
+		"urgent, long silent":      {urgentPace(longSilent, now, 1), 2 * time.Second},
+		"urgent, among thousands":  {urgentPace(answers, now, 2000), time.Second},
 	} {
 		if tc.got != tc.want {
 			t.Errorf("%s: every %v, want %v", name, tc.got, tc.want)
@@ -116,7 +118,7 @@ func TestUrgentPingOvertakesRoutineWork(t *testing.T) {
 			w.Track(fmt.Sprint("dead", i), netip.MustParseAddrPort(fmt.Sprintf("[2001:db8::%x]:1", i)), "first")
 		}
 		time.Sleep(time.Millisecond)
-		if got := pingNow(t, w, "node1", time.Millisecond); got.Reach != Answers {
+		if got := pingNow(t, w, "node1", time.Millisecond); got.Reach != model.Answers {
 			t.Errorf("got %v, want answers", got.Reach)
 		}
 	})
@@ -127,15 +129,15 @@ func TestNewLifeStartsAfresh(t *testing.T) {
 		w, endpoints := n.cluster(1)
 		time.Sleep(time.Second)
 		n.isolate(endpoints[1])
-		if w.Track("node1", endpoints[1].Addr(), "first"); w.Contact("node1").Reach != Answers {
-			t.Errorf("tracking again left %+v", w.Contact("node1"))
+		if w.Track("node1", endpoints[1].Addr(), "first"); w.Sighting("node1").Reach != model.Answers {
+			t.Errorf("tracking again left %+v", w.Sighting("node1"))
 		}
 		w.SetUrgent([]string{"node1"})
 		time.Sleep(700 * time.Millisecond)
 		w.Track("node1", endpoints[1].Addr(), "second")
-		want := Contact{Since: time.Now()}
+		want := model.Sighting{Since: time.Now()}
 		time.Sleep(200 * time.Millisecond) // the first life's ping ends
-		if got := w.Contact("node1"); got != want {
+		if got := w.Sighting("node1"); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	})
@@ -152,7 +154,7 @@ func TestSilenceDoesNotOverwriteALaterAnswer(t *testing.T) {
 		w.SetUrgent(nil)
 		pingNow(t, w, "node1", time.Millisecond)
 		time.Sleep(150 * time.Millisecond)
-		if got := w.Contact("node1"); got.Reach != Answers {
+		if got := w.Sighting("node1"); got.Reach != model.Answers {
 			t.Errorf("got %v, want answers", got.Reach)
 		}
 	})

@@ -21,8 +21,8 @@ func fourAndTwoFree(t *testing.T) *world {
 
 func TestALossTakesBothLeaseAndGossip(t *testing.T) {
 	w := fourAndTwoFree(t)
-	w.reach(w.machines["a"], false, Answers)
-	w.reach(w.machines["b"], true, Silent)
+	w.reach(w.machines["a"], false, model.Answers)
+	w.reach(w.machines["b"], true, model.Silent)
 	w.pass(time.Minute)
 	w.expectNode("a", api.Detached)
 	w.expectNode("b", api.Suspect)
@@ -39,7 +39,7 @@ func TestALossTakesBothLeaseAndGossip(t *testing.T) {
 
 func TestADetachedNodeThatPausesIsNotLost(t *testing.T) {
 	w := fourAndTwoFree(t)
-	w.reach(w.machines["a"], false, Answers)
+	w.reach(w.machines["a"], false, model.Answers)
 	w.pass(time.Minute)
 	w.kill("a")
 	w.pass(timeout / 2)
@@ -49,7 +49,7 @@ func TestADetachedNodeThatPausesIsNotLost(t *testing.T) {
 }
 
 func TestWhereGossipNeverWorkedTheLeaseDecides(t *testing.T) {
-	for _, firewall := range []Reach{Silent, Refuses} {
+	for _, firewall := range []model.Reach{model.Silent, model.Refuses} {
 		w := newWorld(t)
 		w.addAll(1, "a", "c")
 		b := w.add("b", 1)
@@ -110,7 +110,7 @@ func TestSilenceCountsOnceTheGenerationHasEnded(t *testing.T) {
 
 func TestADaemonIsNotItsWorkers(t *testing.T) {
 	w := fourAndTwoFree(t)
-	w.reach(w.machines["b"], false, Refuses)
+	w.reach(w.machines["b"], false, model.Refuses)
 	w.pass(restartAllowance - time.Second)
 	w.expectNode("b", api.Detached)
 	w.expect("j", api.Running, 1, "a b c d")
@@ -391,12 +391,12 @@ func TestADeadLauncherIsReplacedAtOnce(t *testing.T) {
 	w.submit("{name: j, nodes: 2, max_restarts: 0}").Launched = true
 	a, b, c := w.addLauncher("a", "j", 2, nil), w.addLauncher("b", "j", 2, nil), w.addLauncher("c", "j", 2, nil)
 	w.expect("j", api.Running, 1, "a b")
-	w.reach(a, false, Refuses)
+	w.reach(a, false, model.Refuses)
 	w.exit("j", 2, 1)
 	w.expect("j", api.Running, 2, "c b")
-	w.reach(b, false, Refuses)
+	w.reach(b, false, model.Refuses)
 	w.expect("j", api.Degraded, 2, "c b")
-	w.reach(c, false, Refuses)
+	w.reach(c, false, model.Refuses)
 	w.expect("j", api.Failed, 2, "")
 	w.pass(3 * sweepInterval)
 	if len(w.state.Nodes) != 0 {
@@ -417,13 +417,13 @@ func TestSilentLaunchersKeepTheirJobUntilTheirMachineAnswersWithoutThem(t *testi
 		}
 	}
 	expect(false)
-	w.reach(a, false, Silent)
+	w.reach(a, false, model.Silent)
 	w.pass(2 * desertedAfter)
 	expect(true)
-	w.reach(a, true, Answers)
+	w.reach(a, true, model.Answers)
 	expect(false)
 
-	w.reach(a, false, Silent)
+	w.reach(a, false, model.Silent)
 	w.add("a", 2)
 	w.pass(desertedAfter / 2)
 	expect(false)

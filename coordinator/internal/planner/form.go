@@ -149,7 +149,7 @@ func (d *demand) shortage(candidates, ready []candidate) string {
 // Preview returns the seats that a job would get if it were submitted now to the nodes
 // of a state, with some of their devices claimed, and as many taken in the order of their names.
 func Preview(cfg Config, spec api.JobSpec, state *model.State, claims *Claims) (placed, byName []model.Seat, err error) {
-	c := New(cfg, time.Time{}).judgeNodes(time.Time{}, state, func(string) Sighting { return Sighting{} })
+	c := New(cfg, time.Time{}).judgeNodes(time.Time{}, state, func(string) model.Sighting { return model.Sighting{} })
 	j := newJob(newDraft(c), *newJobMemory(&model.Job{Spec: spec}))
 	j.usage.claims = claims
 	nodes := j.outsiders(j.nodes, nil)

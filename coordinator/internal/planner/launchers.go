@@ -95,7 +95,7 @@ func (j *job) watchLaunchers(o outcome) outcome {
 			return o
 		}
 		// A spare has no worker to harm, so any refusal will do.
-		if _, seated := j.plan.NodeRank(n.ID); n.standing == gone || j.plan != nil && !seated && n.sighting.Reach == Refuses {
+		if _, seated := j.plan.NodeRank(n.ID); n.standing == gone || j.plan != nil && !seated && n.sighting.Reach == model.Refuses {
 			dead++
 		}
 	}

@@ -59,7 +59,7 @@ func TestALauncherWithAnotherCommandGetsNoRanks(t *testing.T) {
 	w.expect("j", api.Running, 1, "y z")
 	w.expectSpares()
 
-	w.reach(z, false, Refuses)
+	w.reach(z, false, model.Refuses)
 	w.expect("j", api.Degraded, 1, "y z")
 	w.launch("z", "eval.py", false)
 	w.expectReason("j", "z runs another command (eval.py)")
@@ -79,7 +79,7 @@ func TestAFormingJobsCommandIsItsEarliestLiveLaunchers(t *testing.T) {
 	w.launch("x", "third.py", true)
 	w.state.Nodes[first.offer.NodeID()].Registration = w.write()
 	w.expectCommands("first.py")
-	w.reach(first, false, Refuses)
+	w.reach(first, false, model.Refuses)
 	w.expectCommands("second.py")
 }
 
@@ -149,7 +149,7 @@ func TestARejectedPortAndALapsedLeaseAreNoCertainDeath(t *testing.T) {
 		w.submit("{name: k, nodes: 1}")
 		firewalled := []*machine{w.addLauncher("a", "j", 1, nil), w.add("b", 0)}
 		for _, m := range firewalled {
-			m.gossip = Refuses
+			m.gossip = model.Refuses
 		}
 		w.settle()
 		for _, m := range firewalled {
@@ -168,12 +168,12 @@ func TestARejectedPortAndALapsedLeaseAreNoCertainDeath(t *testing.T) {
 func TestANewLeaderKnowsAKilledLauncherWhenItSeesOne(t *testing.T) {
 	w := launchedJob(t, "nodes: 1")
 	a, spare := w.addLauncher("a", "j", 1, nil), w.addLauncher("b", "j", 1, nil)
-	a.gossip = Silent
+	a.gossip = model.Silent
 	w.expect("j", api.Running, 1, "a")
-	a.gossip = Answers
+	a.gossip = model.Answers
 	w.pass(time.Second)
-	w.reach(a, false, Refuses)
-	w.reach(spare, false, Refuses)
+	w.reach(a, false, model.Refuses)
+	w.reach(spare, false, model.Refuses)
 	w.now = w.now.Add(timeout)
 	w.elect()
 	w.pass(timeout)

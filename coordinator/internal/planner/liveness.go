@@ -5,31 +5,12 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // restartAllowance is how long a daemon's workers are presumed alive while its
 // machine refuses connections to the agent's port.
 const restartAllowance = time.Minute
-
-// Reach is what came of a ping.
-type Reach int
-
-// The outcomes of a ping.
-const (
-	Unasked Reach = iota
-	Answers
-	Refuses // the machine is up, and the agent's process is not, or else a firewall rejects the port
-	Silent
-)
-
-// Sighting is gossip's latest word on a node.
-type Sighting struct {
-	Reach Reach
-	// At is when the latest ping began, and Since when Reach last changed.
-	At, Since time.Time
-	// Worked is whether the node has answered this leader at all since it registered.
-	Worked bool
-}
 
 // standing is what a node's lease and its pings add up to.
 type standing uint8
@@ -78,10 +59,10 @@ var (
 // it stands. It believes gossip only where that has worked.
 func (c *cluster) judgeLeased(n *node) (finding, time.Time) {
 	seen := n.sighting
-	if !seen.Worked || seen.Reach == Answers {
+	if !seen.Worked || seen.Reach == model.Answers {
 		return allWell, time.Time{}
 	}
-	if found, until := c.judgeRefusal(n); seen.Reach == Refuses && found != agentGone {
+	if found, until := c.judgeRefusal(n); seen.Reach == model.Refuses && found != agentGone {
 		return found, until
 	}
 	if until := seen.Since.Add(c.FailureTimeout); c.now.Before(until) {
@@ -110,16 +91,16 @@ type absence struct {
 // absenceAfter adds a node's latest sighting to what was known of its absence.
 func (c *cluster) absenceAfter(a absence, n *node) absence {
 	a.since = cmp.Or(a.since, c.now)
-	if reach := a.reach(n); reach == Answers || reach == Refuses && c.pinged(n) {
+	if reach := a.reach(n); reach == model.Answers || reach == model.Refuses && c.pinged(n) {
 		a.answered = c.now
 	}
 	return a
 }
 
 // reach is what came of a ping since the lease expired. An older one says nothing of why it has.
-func (a absence) reach(n *node) Reach {
+func (a absence) reach(n *node) model.Reach {
 	if n.sighting.At.Before(a.since) {
-		return Unasked
+		return model.Unasked
 	}
 	return n.sighting.Reach
 }
@@ -128,15 +109,15 @@ func (a absence) reach(n *node) Reach {
 func (c *cluster) judgeExpired(n *node, a absence) (finding, time.Time) {
 	reach := a.reach(n)
 	switch {
-	case reach == Answers:
+	case reach == model.Answers:
 		return onlyAnswers, time.Time{}
-	case n.Verdict.State == api.Lost && reach == Refuses && c.pinged(n):
+	case n.Verdict.State == api.Lost && reach == model.Refuses && c.pinged(n):
 		return finding{gone, n.Verdict.Reason}, time.Time{}
 	case n.Verdict.State == api.Lost:
 		return finding{silent, n.Verdict.Reason}, time.Time{}
-	case reach == Unasked && n.offer.Gossip != "":
+	case reach == model.Unasked && n.offer.Gossip != "":
 		return justExpired, time.Time{}
-	case reach == Refuses:
+	case reach == model.Refuses:
 		// A refusal that may be a firewall's can let a node keep its ranks, but never prove it dead.
 		if found, until := c.judgeRefusal(n); found.standing != gone || c.pinged(n) {
 			return found, until
@@ -172,5 +153,5 @@ func (c *cluster) pinged(n *node) bool {
 
 // seenSince reports whether gossip has heard from a node since a time, or has no say about it.
 func (n *node) seenSince(t time.Time) bool {
-	return !n.sighting.Worked || n.sighting.Reach == Answers && !n.sighting.At.Before(t)
+	return !n.sighting.Worked || n.sighting.Reach == model.Answers && !n.sighting.At.Before(t)
 }

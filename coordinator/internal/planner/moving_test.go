@@ -4,10 +4,11 @@ import (
 	"testing"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func TestRanksMoveOnlyOnceTheirWorkersHaveStopped(t *testing.T) {
-	for name, gossip := range map[string]Reach{"from a ready node": Answers, "from a suspect one": Silent} {
+	for name, gossip := range map[string]model.Reach{"from a ready node": model.Answers, "from a suspect one": model.Silent} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.addAll(1, "a", "b", "c", "d")

@@ -28,7 +28,7 @@ type node struct {
 	*model.Node
 	finding
 	offer    *model.Offer
-	sighting Sighting
+	sighting model.Sighting
 	// absentSince is when its lease was found to have expired, if it has.
 	absentSince      time.Time
 	drained, heldOut bool
@@ -42,7 +42,7 @@ func (c *cluster) node(id string) *node {
 	return nil
 }
 
-func (p *Planner) judgeNodes(now time.Time, state *model.State, sight func(name string) Sighting) *cluster {
+func (p *Planner) judgeNodes(now time.Time, state *model.State, sight func(name string) model.Sighting) *cluster {
 	p.sortNodes(state.Nodes)
 	maps.DeleteFunc(p.absences, func(id string, _ absence) bool { return state.Nodes[id] == nil || state.Nodes[id].Alive })
 	c := &cluster{

@@ -63,7 +63,7 @@ type Decision struct {
 
 // Step decides what to do next. The state must include whatever was written of
 // the previous decision. sight gives gossip's word on a node, by its gossip name.
-func (p *Planner) Step(now time.Time, state *model.State, sight func(name string) Sighting) Decision {
+func (p *Planner) Step(now time.Time, state *model.State, sight func(name string) model.Sighting) Decision {
 	d := newDraft(p.judgeNodes(now, state, sight))
 	for _, record := range oldestFirst(state.Jobs) {
 		if head := state.Heads[record.Spec.Name]; head == nil || head.UID == record.UID && !head.State.Over() {

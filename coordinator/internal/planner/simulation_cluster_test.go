@@ -56,7 +56,7 @@ type search struct {
 
 // ping is what the leader has found out about one registration of a node.
 type ping struct {
-	planner.Sighting
+	model.Sighting
 	registration int64
 }
 
@@ -120,7 +120,7 @@ func (c *cluster) step() {
 	l := c.leader
 	c.track()
 	l.planned = c.Revision
-	l.decision = l.planner.Step(c.now, c.State, func(name string) planner.Sighting { return l.pings[name].Sighting })
+	l.decision = l.planner.Step(c.now, c.State, func(name string) model.Sighting { return l.pings[name].Sighting })
 	if len(l.decision.Bugs) > 0 {
 		c.t.Fatalf("the planner has failed on a job: %+v", l.decision.Bugs)
 	}
@@ -159,7 +159,7 @@ func (l *leader) endSearch(now time.Time) bool {
 func (c *cluster) track() {
 	for _, node := range c.Nodes {
 		if offer := c.Offer(node); offer != nil && c.leader.pings[offer.GossipName()].registration != node.Registration {
-			c.leader.pings[offer.GossipName()] = ping{Sighting: planner.Sighting{Since: c.now}, registration: node.Registration}
+			c.leader.pings[offer.GossipName()] = ping{Sighting: model.Sighting{Since: c.now}, registration: node.Registration}
 		}
 	}
 }
@@ -181,20 +181,20 @@ func (c *cluster) ping() (news bool) {
 		if reach != p.Reach {
 			p.Reach, p.Since, news = reach, c.now, true
 		}
-		p.At, p.Worked = c.now, p.Worked || reach == planner.Answers
+		p.At, p.Worked = c.now, p.Worked || reach == model.Answers
 		c.leader.pings[name], news = p, news || wanted
 	}
 	return news
 }
 
-func (a *agent) reach() planner.Reach {
+func (a *agent) reach() model.Reach {
 	switch {
 	case a.host.down || a.host.noGossip:
-		return planner.Silent
+		return model.Silent
 	case a.host.firewalled || !a.running:
-		return planner.Refuses
+		return model.Refuses
 	}
-	return planner.Answers
+	return model.Answers
 }
 
 func (c *cluster) clock() string { return c.now.Format("15:04:05.0") }

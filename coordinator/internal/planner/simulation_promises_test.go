@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/coordinator/internal/planner"
 	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -227,7 +226,7 @@ func (c *cluster) checkStopped(head *model.Head, before, after *model.Plan) {
 // inTouch reports whether an agent follows the store, and the leader has no fresh reason to doubt that.
 func (c *cluster) inTouch(a *agent) bool {
 	p := c.leader.pings[a.offer.GossipName()]
-	doubted := p.Worked && (p.Reach == planner.Refuses || p.Reach == planner.Silent && c.now.Sub(p.Since) < failureTimeout)
+	doubted := p.Worked && (p.Reach == model.Refuses || p.Reach == model.Silent && c.now.Sub(p.Since) < failureTimeout)
 	return a.connected() && a.registered && !a.hung && !doubted
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // recovery is when the steps happened that lead from a generation's first fault to the next generation.
@@ -29,7 +30,7 @@ func (j *job) recoveryAfterRollCall(o outcome) recovery {
 		earlier(j.run.Stop.Failure.Time)
 	}
 	for _, m := range o.members {
-		if m.fate == faulted && m.sighting.Worked && m.sighting.Reach != Answers {
+		if m.fate == faulted && m.sighting.Worked && m.sighting.Reach != model.Answers {
 			earlier(m.sighting.Since)
 		}
 		if m.fate == faulted && !m.absentSince.IsZero() && !m.Status.Left {

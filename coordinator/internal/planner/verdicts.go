@@ -30,7 +30,7 @@ func (d *draft) recordVerdicts() {
 		if !verdict.LastLoss.IsZero() {
 			d.wakeAt(verdict.HeldUntil, verdict.LastLoss.Add(calm))
 		}
-		if !n.sighting.Worked && n.sighting.Reach != Unasked {
+		if !n.sighting.Worked && n.sighting.Reach != model.Unasked {
 			d.wakeAt(n.sighting.Since.Add(d.FailureTimeout))
 		}
 		if verdict == n.Verdict {
@@ -85,7 +85,7 @@ func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	}
 	if seen := n.sighting; seen.Worked {
 		v.LeaseOnly = false
-	} else if n.Alive && seen.Reach != Unasked && c.now.Sub(seen.Since) >= c.FailureTimeout {
+	} else if n.Alive && seen.Reach != model.Unasked && c.now.Sub(seen.Since) >= c.FailureTimeout {
 		v.LeaseOnly = true
 	}
 

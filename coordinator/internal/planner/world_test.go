@@ -24,7 +24,7 @@ type world struct {
 	machines map[string]*machine // by node id
 	serial   int
 	// sightings are gossip's, which looks at each machine once in a sweep unless it is asked to.
-	sightings map[string]Sighting
+	sightings map[string]model.Sighting
 	sweep     time.Duration
 	// searches counts those that the planner has asked for. slow holds those of the job slowJob, which are not run.
 	searches int
@@ -40,7 +40,7 @@ type machine struct {
 	ports      []model.Port
 	// etcd and gossip say what the agent can be reached by.
 	etcd    bool
-	gossip  Reach
+	gossip  model.Reach
 	renewed time.Time
 	mute    bool // it holds its lease, and does nothing else
 	// supervised is whether it can tell when its workers are gone.
@@ -52,7 +52,7 @@ type machine struct {
 
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), state: model.NewState(), machines: map[string]*machine{}}
-	w.state.Revision, w.sightings = 1, map[string]Sighting{}
+	w.state.Revision, w.sightings = 1, map[string]model.Sighting{}
 	w.planner = New(Config{FailureTimeout: timeout}, w.now.Add(-time.Hour))
 	return w
 }
@@ -71,7 +71,7 @@ func (w *world) elect() {
 func (w *world) add(name string, gpus int, adjust ...func(*model.Offer)) *machine {
 	m := &machine{
 		offer:      model.Offer{Name: name, BootID: fmt.Sprint("boot", w.unique()), Address: "192.0.2.1", Gossip: "192.0.2.1:1", Cores: 8},
-		conditions: map[int]device.Health{}, seen: map[string]int64{}, etcd: true, gossip: Answers,
+		conditions: map[int]device.Health{}, seen: map[string]int64{}, etcd: true, gossip: model.Answers,
 	}
 	for i := range gpus {
 		m.offer.Devices = append(m.offer.Devices, device.Info{Kind: device.GPU, Vendor: device.NVIDIA, Index: i, UUID: fmt.Sprintf("GPU-%s-%d", name, i)})
@@ -96,17 +96,17 @@ func (w *world) addLauncher(name, job string, procs int, nodeRank *int) *machine
 }
 
 // reach sets how a machine can be reached.
-func (w *world) reach(m *machine, etcd bool, gossip Reach) { m.etcd, m.gossip = etcd, gossip }
+func (w *world) reach(m *machine, etcd bool, gossip model.Reach) { m.etcd, m.gossip = etcd, gossip }
 
 func (w *world) kill(names ...string) {
 	for _, name := range names {
-		w.reach(w.machines[name], false, Silent)
+		w.reach(w.machines[name], false, model.Silent)
 	}
 }
 
 func (w *world) revive(names ...string) {
 	for _, name := range names {
-		w.reach(w.machines[name], true, Answers)
+		w.reach(w.machines[name], true, model.Answers)
 	}
 }
 
@@ -181,20 +181,20 @@ func (w *world) settle() {
 	w.t.Fatalf("the planner never comes to rest: %+v", w.planner.Step(w.now, w.state, w.sight).Changes)
 }
 
-func (w *world) sight(name string) Sighting { return w.sightings[name] }
+func (w *world) sight(name string) model.Sighting { return w.sightings[name] }
 
 // ask refreshes the sightings that are asked for or that a sweep has come round to, and reports whether there were any.
 func (w *world) ask(urgent []string) (asked bool) {
 	for _, m := range w.machines {
 		name := m.offer.GossipName()
 		seen := w.sightings[name]
-		if seen.Reach != Unasked && (seen.At.Equal(w.now) && seen.Reach == m.gossip || w.now.Sub(seen.At) < w.sweep && !slices.Contains(urgent, name)) {
+		if seen.Reach != model.Unasked && (seen.At.Equal(w.now) && seen.Reach == m.gossip || w.now.Sub(seen.At) < w.sweep && !slices.Contains(urgent, name)) {
 			continue
 		}
 		if seen.Reach != m.gossip {
 			seen.Reach, seen.Since = m.gossip, w.now
 		}
-		seen.At, seen.Worked = w.now, seen.Worked || m.gossip == Answers
+		seen.At, seen.Worked = w.now, seen.Worked || m.gossip == model.Answers
 		w.sightings[name], asked = seen, true
 	}
 	return asked
