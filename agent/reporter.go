@@ -169,10 +169,10 @@ func (r *reporter) probe(ctx context.Context, anew bool) {
 	reading := r.cfg.Prober.Probe(ctx)
 	for _, note := range reading.Notes {
 		switch {
-		case r.sealed.Offer != nil:
+		case r.sealed.Offer != nil, r.template.Launcher != nil: // a launcher has told its user
 		case len(reading.Devices) > 0: // others may be missing, as when a mask names one that is not there
 			r.log.Warn(note)
-		case r.template.Launcher == nil: // a launcher says for itself that it has found none
+		default:
 			r.log.Info(note)
 		}
 	}

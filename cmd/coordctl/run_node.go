@@ -48,6 +48,11 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 	if fit.NoAccelerator {
 		c.logger.Warn("no accelerator was found, so the workers run on the CPU; `coordctl probe` says why, and --device cpu silences this")
 	}
+	if len(report.Devices) > 0 { // others may be missing, as when a mask names one that is not there
+		for _, note := range report.Notes {
+			c.logger.Warn(note)
+		}
+	}
 	if fit.Shared > 0 {
 		c.logger.Warn("there are more workers than devices, so they share them; a script must then not choose its device by LOCAL_RANK alone", "workers", fit.Procs, "devices", fit.Shared)
 	}

@@ -126,7 +126,7 @@ func checkCtlOnTrio(c *rig.Cluster, trio formedTrio) {
 	c.Equal("the number of ranks", len(listed.Ranks), 12)
 	for rank, got := range listed.Ranks {
 		want := c.Assignment(trio.agents[rank/4], trio.job, rank%4)
-		want.Env, want.EnvDefaults, want.VisibleDevices = nil, nil, nil
+		want.Env, want.EnvDefaults, want.VisibleDevices, want.Meshes = nil, nil, nil, nil
 		c.Equal("coordctl ranks", got, want)
 
 		own := map[string]api.RankGroup{}

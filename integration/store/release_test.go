@@ -81,7 +81,7 @@ func (r release) serve(dir string) {
 	r.T.Helper()
 	r.Coordinator("--data-dir", dir, "--failure-timeout", "10m")
 	r.expect("jobs", r.ctl("jobs"), "revision", "reason")
-	r.expect("nodes", r.ctl("nodes"))
+	r.expect("nodes", r.ctl("nodes"), "usable") // the release called a drained node's devices usable
 	r.expect("events", r.ctl("events"))
 }
 
