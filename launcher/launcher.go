@@ -22,6 +22,7 @@ import (
 
 // Workers is one generation's processes on this node. *supervise.Group describes the methods.
 type Workers interface {
+	Warm() bool
 	Exits() <-chan api.Exit
 	Signal(sig syscall.Signal)
 	RunFor(d time.Duration)

@@ -25,7 +25,7 @@ func (w *stopwatch) hold(generation int64) {
 	}
 }
 
-// started notes that the workers are running whose first assignment came to be started at began.
+// started notes that a generation's workers are running, and that starting them began at a time.
 // Only rank 0's node measures, so that a start costs the same few writes at any size.
 func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Time, collective <-chan time.Time) {
 	w.Start, w.startedAt, w.collective = api.Start{}, time.Now(), nil
@@ -36,9 +36,7 @@ func (w *stopwatch) started(first api.Assignment, workers Workers, began time.Ti
 		w.Stopping = began.Sub(w.heldAt)
 	}
 	w.Starting, w.collective = w.startedAt.Sub(began), collective
-	if g, ok := workers.(interface{ Warm() bool }); ok {
-		w.Warm, w.warm = g.Warm(), g.Warm
-	}
+	w.Warm, w.warm = workers.Warm(), workers.Warm
 }
 
 // reached takes the value from collective. A worker may be quicker than the news that it has started.

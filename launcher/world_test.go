@@ -286,6 +286,8 @@ func (w *world) Finish()                                  { w.act("finish") }
 func (w *world) PIDs() []int                              { return nil }
 func (w *world) Release() []supervise.Process             { w.act("release"); return nil }
 
+func (*world) Warm() bool { return false }
+
 func (w *world) RunFor(d time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
