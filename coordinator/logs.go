@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // One request for logs gets at most this much text, which its ranks share.
@@ -66,6 +68,25 @@ func (s *Server) getLogs(w http.ResponseWriter, r *http.Request) error {
 	}
 	slices.SortFunc(logs.Ranks, func(a, b api.RankLog) int { return a.Rank - b.Rank })
 	return httpserve.WriteJSON(w, http.StatusOK, logs)
+}
+
+// withLog adds the worker's last output to an exit that the leader reports for it. Its node may be frozen, and so is not long waited for.
+func (s *Server) withLog(ctx context.Context, ref api.JobRef, exit api.Exit) api.Exit {
+	args := api.LogQuestion{Generation: exit.Generation, First: exit.Rank, Last: exit.Rank, Bytes: api.MaxLogBytes}
+	q := question{topic: api.TopicLogs, args: args, within: 300 * time.Millisecond}
+	s.mirror.Read(func(state *model.State) {
+		if v, err := s.view(state, ref); err == nil {
+			q.job, q.nodes, _ = v.askable(&exit.Rank)
+		}
+	})
+	if len(q.nodes) > 0 {
+		_, _ = ask(ctx, s, q, func(_ string, logs []api.RankLog) { // the failure counts without it
+			for _, log := range logs {
+				exit.Log = log.Text
+			}
+		})
+	}
+	return exit
 }
 
 // parseOffsets reads "0:1200,1:64".

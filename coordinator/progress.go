@@ -124,7 +124,7 @@ func (s *Server) judge(ctx context.Context, m *monitor, jobs map[api.JobRef]*tra
 		}
 		findings[ref.UID] = job.Judge(time.Now())
 		if hang := findings[ref.UID].Hang; hang != nil {
-			if _, err := s.store.Exit(ctx, ref.UID, *hang); err != nil { // the next report brings another try
+			if _, err := s.store.Exit(ctx, ref.UID, s.withLog(ctx, ref, *hang)); err != nil { // the next report brings another try
 				s.cfg.Logger.Warn("cannot end a generation that has hung", "name", ref.Name, "cause", err)
 			}
 		}
