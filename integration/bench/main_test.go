@@ -53,6 +53,7 @@ func TestBench(t *testing.T) {
 		{"groups", s.groups},
 		{"placement", s.placement},
 		{"torchrun", s.torchrun},
+		{"restart", s.restart},
 		{"tcpstore", s.tcpstore},
 		{"hangs", s.hangs},
 		{"failover", s.failover},

@@ -28,12 +28,27 @@ type contender struct {
 	private         []float64
 }
 
+func coordctlRun() []string { return []string{rig.Binary("coordctl"), "run"} }
+
+// torchrun has its workers host their own store. Its shared one keeps a dead generation's keys, on which the next may fail.
+func torchrun(t *testing.T) []string {
+	return []string{"env", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1", filepath.Join(filepath.Dir(rig.Python(t)), "torchrun")}
+}
+
+// rendezvousFlags are for a job's launcher with an index. The first hosts.
+func rendezvousFlags(nodes, workers int, endpoint string, index int) []string {
+	return []string{
+		fmt.Sprint("--nnodes=", nodes), fmt.Sprint("--nproc-per-node=", workers), "--local-addr=127.0.0.1",
+		"--rdzv-backend=c10d", "--rdzv-id=bench", "--rdzv-endpoint=" + endpoint, fmt.Sprint("--rdzv-conf=is_host=", index == 0),
+	}
+}
+
 // torchrun gives the same command lines to torchrun and to coordctl run.
 func (s *suite) torchrun(t *testing.T) {
 	python := rig.Python(t)
 	version := rig.Tool(t, "", python, "-c", "import torch; print(torch.__version__)")
-	theirs := &contender{name: "torchrun", program: []string{filepath.Join(filepath.Dir(python), "torchrun")}}
-	ours := &contender{name: "coordctl", program: []string{rig.Binary("coordctl"), "run"}}
+	theirs := &contender{name: "torchrun", program: torchrun(t)}
+	ours := &contender{name: "coordctl", program: coordctlRun()}
 	for range s.repeats {
 		trial(t, theirs.name, theirs.measure)
 		trial(t, ours.name, ours.measure)
@@ -60,12 +75,9 @@ func (s *suite) torchrun(t *testing.T) {
 
 func (c *contender) measure(t *testing.T) {
 	w, endpoint := newWorkers(t), rig.Addr(t)
-	env := append(rig.NewCluster(t).Env, "TMPDIR="+t.TempDir(), "COORD_DEVICE=cpu", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1")
+	env := append(rig.NewCluster(t).Env, "TMPDIR="+t.TempDir(), "COORD_DEVICE=cpu")
 	launch := func(i int) *rig.Process {
-		flags := []string{
-			fmt.Sprint("--nnodes=", launchers), fmt.Sprint("--nproc-per-node=", workersEach), "--max-restarts=3", "--local-addr=127.0.0.1",
-			"--rdzv-backend=c10d", "--rdzv-id=bench", "--rdzv-endpoint=" + endpoint, fmt.Sprint("--rdzv-conf=is_host=", i == 0), "--no-python",
-		}
+		flags := append(rendezvousFlags(launchers, workersEach, endpoint, i), "--max-restarts=3", "--no-python")
 		return rig.Start(t, append(slices.Clone(env), "COORD_NAME="+crowd.Name(i)), slices.Concat(c.program, flags, w.command)...)
 	}
 

@@ -24,6 +24,8 @@ const (
 	underWayAfter = time.Second
 	// interpreterMemory is what a standby takes before it imports any library.
 	interpreterMemory = 16 << 20
+
+	readyMessage = "standbys are ready for the next generation"
 )
 
 // Standbys keeps a Supervisor's next workers waiting. A nil one keeps none. Any goroutine may call its methods.
@@ -248,5 +250,12 @@ func (b *Standbys) check() {
 		b.say("the next start will be cold: " + err.Error())
 		b.dismiss()
 		b.lost = true
+		return
 	}
+	for i, journal := range b.crew.Journals {
+		if journal.Ready < strings.Count(b.records[i].Record, "\n") {
+			return
+		}
+	}
+	b.say(readyMessage)
 }

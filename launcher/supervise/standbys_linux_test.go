@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/sys/unix"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
@@ -151,6 +153,7 @@ func (s *scenario) awaitReady(b *Standbys) {
 			return b.records[0].Memory == 0
 		}
 		// Other tests keep the CPUs busy.
+		_ = unix.SchedSetAttr(b.crew.PIDs()[0], &unix.SchedAttr{}, 0)
 		_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", b.crew.PIDs()[0]), []byte("0"), 0)
 		return b.crew.Journals[0].Ready == strings.Count(b.records[0].Record, "\n")
 	})
@@ -191,7 +194,7 @@ func TestAScriptCannotTellAWarmStartFromAColdOne(t *testing.T) {
 			}
 			b.mu.Lock()
 			defer b.mu.Unlock()
-			log := s.log.String()
+			log := regexp.MustCompile(".*"+readyMessage+".*\n").ReplaceAllString(s.log.String(), "")
 			if says := s.fields["says"]; !strings.Contains(log, says) || says == "" && log != "" {
 				t.Errorf("the user was told %q, want %q", log, says)
 			}

@@ -11,4 +11,5 @@ def finished(step):
     line = f"{os.environ['RANK']} {os.getpid()} {step} {time.time_ns()}\n"
     with open(f"{FOLDER}/steps", "a") as steps:  # noqa: PTH123
         steps.write(line)
-    time.sleep(float(os.environ["BENCH_PAUSE"]))  # as if for an accelerator
+    if not os.path.exists(f"{FOLDER}/hurry"):  # noqa: PTH110
+        time.sleep(0.2)  # as if for an accelerator

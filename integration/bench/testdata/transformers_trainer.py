@@ -24,6 +24,8 @@ arguments = TrainingArguments(
     disable_tqdm=True,
     report_to="none",
 )
+# With several ranks on the CPU, the Trainer resumes onto "cpu:0", which torch.load lacks.
+torch.serialization.register_package(19, lambda _: None, lambda s, to: s if to == "cpu:0" else None)
 # The last but one is whole, whenever the workers were killed.
 saved = sorted(Path(progress.FOLDER).glob("checkpoint-*"), key=lambda p: int(p.name.split("-")[1]))
 trainer = Trainer(GPT2LMHeadModel(config), arguments, train_dataset=data, callbacks=[Progress()])
