@@ -29,7 +29,9 @@ func (s *suite) restart(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) { s.faults(t, c.script, "A worker is killed: "+c.what, c.goal, killWorker) })
 	}
-	t.Run("spare", func(t *testing.T) { s.faults(t, "ddp.py", "A launcher is killed, with a spare: DDP", 0.05, killLauncher) })
+	t.Run("spare", func(t *testing.T) {
+		s.faults(t, "ddp.py", "A launcher is killed, with a spare: DDP", 0.05, killLauncher)
+	})
 	t.Run("launch", s.firstLaunch)
 	t.Run("step", s.stepTime)
 	s.Note("Restarts: %d launchers × %d workers on gloo, until every rank has finished a step. A fault comes once there is a checkpoint "+
@@ -52,7 +54,9 @@ func (s *suite) sides(t *testing.T) (ours, theirs side) {
 }
 
 func killWorker(j *trainingJob, _ side) time.Duration {
-	return j.recover(func(steps map[int][]step) { rig.Must(j.T, syscall.Kill(steps[trainingRanks-1][0].pid, syscall.SIGKILL)) })
+	return j.recover(func(steps map[int][]step) {
+		rig.Must(j.T, syscall.Kill(steps[trainingRanks-1][0].pid, syscall.SIGKILL))
+	})
 }
 
 func killLauncher(j *trainingJob, by side) time.Duration {

@@ -1,6 +1,5 @@
 """Takes back what an import did to the process, so that it can happen when the script imports."""
 
-# ruff: noqa: ANN401
 from __future__ import annotations
 
 import atexit

@@ -1,6 +1,5 @@
 """Records a worker's imports of libraries for its successor, and hands over those done ahead."""
 
-# ruff: noqa: ANN401, BLE001, PTH
 from __future__ import annotations
 
 import _thread
@@ -56,6 +55,7 @@ class Learner:
         self._script = Script()
         self._lock, self._thread = _thread.RLock(), _thread.get_ident()  # type: ignore[attr-defined]
         self._recorded, self._files = 0, 0
+        self._said: set[str] = set()
         # _trace follows the outermost import of a library, while there is one.
         self._trace: trace.Trace | None = None
         origins.around_imports(self._around)
@@ -108,7 +108,7 @@ class Learner:
 
         self._script.look()
         by_user, settings, resident = self._by_user(), trace.settings(), _resident()
-        imported = self._trace = trace.Trace()
+        imported = self._trace = trace.Trace(sockets=False)
 
         def end(succeeded: bool) -> None:
             imported.end()
@@ -119,7 +119,8 @@ class Learner:
             ):
                 why = why or f"the script {doing} first"
             if why:
-                self._script.look()  # what it has patched, a standby will lack
+                # What it has patched, a standby will lack.
+                self._script.look(by=f"imports {spec.name}, which ")
             self._script.accept()
             self._script.watch()
             if succeeded:
@@ -155,7 +156,8 @@ class Learner:
         entry = {"name": name, "files": files, "variables": variables, "withheld": bool(why)}
         entry["reads"] = sorted(reads | (self._script.mentioned if variables else set()))
         self._journal.write("withheld" if why else "import", f"{max(size, 0)} {entry!a}")
-        if why:
+        if why and why not in self._said:
+            self._said.add(why)
             self._journal.write("note", f"standbys will not import {name}: {why}")
 
     def _hand_over(self, wanted: Preloaded, spec: ModuleSpec) -> bool:

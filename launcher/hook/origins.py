@@ -1,6 +1,5 @@
 """Tells the user's own code, which never runs ahead of time, from libraries and from Python's."""
 
-# ruff: noqa: ANN401, BLE001, PTH
 from __future__ import annotations
 
 import os
@@ -8,9 +7,9 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
     from importlib.machinery import ModuleSpec
-    from types import FrameType
+    from types import CodeType, FrameType
     from typing import Any
 
 USER, LIBRARY, PYTHON = "user", "library", "python"
@@ -113,6 +112,16 @@ def caller(unless: tuple[str, ...] = ()) -> FrameType | None:
     while frame and of_file(frame.f_code.co_filename) == PYTHON:
         frame = None if frame.f_code.co_filename.endswith(unless) else frame.f_back
     return frame
+
+
+def literals(code: CodeType) -> Iterator[str]:
+    """Yields the strings that are written out in some code."""
+    for constant in code.co_consts:
+        if isinstance(constant, type(code)):
+            yield from literals(constant)
+        elif isinstance(constant, (str, tuple)):
+            values = constant if isinstance(constant, tuple) else (constant,)
+            yield from (value for value in values if isinstance(value, str))
 
 
 def is_ours(thing: object) -> bool:

@@ -1,6 +1,5 @@
 """Does one of a worker's recorded imports ahead of time."""
 
-# ruff: noqa: ANN401, BLE001, PTH
 from __future__ import annotations
 
 import builtins
@@ -29,7 +28,7 @@ def stamp(path: str) -> tuple[int, ...]:
 def _literal(path: str, wanted: str) -> str:
     """Finds a value in the file that sets it. The record has only its digest."""
     code = compile(origins.read(path), path, "exec")
-    return next(value for value in script.literals(code) if script.digest(value) == wanted)
+    return next(value for value in origins.literals(code) if script.digest(value) == wanted)
 
 
 class Preloaded:
@@ -78,7 +77,7 @@ class Preloaded:
         outside = {name: os.environ.get(name) for name in self.variables}
         os.environ.update(self.variables)
         self._environ = dict(os.environ)
-        self._effects, self.trace = Effects(), trace.Trace()
+        self._effects, self.trace = Effects(), trace.Trace(sockets=True)
         builtins.__import__, stop = noting_import, origins.around_imports(begin)
         try:
             importlib.import_module(self.name)

@@ -1,6 +1,5 @@
 """Keeps track of what the script has done that could change the outcome of a later import."""
 
-# ruff: noqa: ANN401, PTH
 from __future__ import annotations
 
 import _imp
@@ -11,8 +10,6 @@ from . import origins, trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from types import CodeType
     from typing import Any
 
 _SEPARATORS = bytes(c if bytes([c]).isalnum() or c == ord("_") else 32 for c in range(256))
@@ -23,16 +20,6 @@ _ABSENT = object()
 def digest(content: bytes | str) -> str:
     """Stands for a file or a value in the record, which other nodes see."""
     return _imp.source_hash(0, os.fsencode(content)).hex()
-
-
-def literals(code: CodeType) -> Iterator[str]:
-    """Yields the strings that are written out in some code."""
-    for constant in code.co_consts:
-        if isinstance(constant, type(code)):
-            yield from literals(constant)
-        elif isinstance(constant, (str, tuple)):
-            values = constant if isinstance(constant, tuple) else (constant,)
-            yield from (value for value in values if isinstance(value, str))
 
 
 def _items(holder: Any) -> dict[Any, Any]:
@@ -55,6 +42,8 @@ class Script:
 
         self._path, self._finders = set(sys.path), sys.meta_path[:]
         self._added: set[str] = set()
+        self._generators: dict[str, object] = {}
+        self._seeded: set[str] = set()
         self._settings = trace.settings()
         # A script can patch only what it can name, so no more than that is watched.
         self._words: set[str] = {"builtins"}
@@ -80,7 +69,7 @@ class Script:
         if frame := origins.caller():
             code = frame.f_code
             literal = (
-                value is not None and name in (written := set(literals(code))) and value in written
+                value is not None and name in (written := set(origins.literals(code))) and value in written
             )
             source = (os.path.abspath(code.co_filename), digest(value or "")) if literal else None
             self.variables[name] = (origins.of_file(code.co_filename) == origins.USER, source)
@@ -94,6 +83,8 @@ class Script:
         """Starts to watch whatever the script can name and is not watched yet."""
         for name in sys.modules.keys() - self._modules:
             self._modules.add(name)
+            if name == "random":
+                self._generators.setdefault(name, trace.generators()[name])
             if name.rpartition(".")[2] not in self._words:
                 continue
             if (whose := origins.of_module(name)) == origins.USER or name == "sys":
@@ -113,12 +104,17 @@ class Script:
         if id(holder) not in self._watched:
             self._watched[id(holder)] = (name, is_library, holder, _items(holder))
 
-    def look(self) -> None:
-        """Finds what has been patched or changed since `accept`. It is never forgotten."""
+    def look(self, by: str = "") -> None:
+        """Finds what has been patched or changed since `accept`. It is never forgotten.
+
+        by begins the description, if this is not the script's own doing.
+        """
         self._added = set(sys.path) - self._path
+        states = trace.generators()
+        self._seeded.update(g for g, state in self._generators.items() if state != states[g])
         for finder in sys.meta_path:
             if finder not in self._finders and not origins.is_ours(finder):
-                self._patched = self._patched or f"adds the import hook {type(finder).__name__}"
+                self._patched = self._patched or f"{by}adds the import hook {type(finder).__name__}"
         for name, is_library, holder, before in self._watched.values():
             now = _items(holder)
             for key in [k for k, v in now.items() if before.get(k, _ABSENT) is not v] + list(
@@ -128,13 +124,14 @@ class Script:
                 if origins.is_ours(new):
                     continue
                 if callable(old) and type(holder) not in (list, set):
-                    self._patched = self._patched or f"replaces {name}.{key}"
+                    self._patched = self._patched or f"{by}replaces {name}.{key}"
                 elif is_library and not (old is _ABSENT and _is_cached(key, new)):
-                    self._changed = self._changed or f"changes {name}.{key}"
+                    self._changed = self._changed or f"{by}changes {name}.{key}"
 
     def accept(self) -> None:
         """Takes what has changed since `look` for an import's own doing."""
         self._path, self._finders = set(sys.path) - self._added, sys.meta_path[:]
+        self._generators = {g: state for g, state in trace.generators().items() if state}
         for key, (name, is_library, holder, _) in self._watched.items():
             self._watched[key] = (name, is_library, holder, _items(holder))
 
@@ -146,6 +143,8 @@ class Script:
         """
         if self._patched or (by_user and self._changed):
             return self._patched or self._changed
+        if shared := imported.draws & self._seeded:
+            return f"seeds the generator of {min(shared)}"
         for what, value in settings.items():
             matters = by_user and (what != "logging" or imported.uses_logging)
             if matters and value != self._settings[what]:

@@ -1,6 +1,5 @@
 """Warm restarts: a worker records its imports, and its successor does them ahead of time."""
 
-# ruff: noqa: BLE001
 from __future__ import annotations
 
 import os

@@ -1,6 +1,5 @@
 """A standby's life: it follows a worker's record, waits, and then becomes the next worker."""
 
-# ruff: noqa: BLE001, PTH
 from __future__ import annotations
 
 import array

@@ -1,6 +1,5 @@
 """Follows one import of a library, to find what it depends on and what it leaves behind."""
 
-# ruff: noqa: ANN401, PTH
 from __future__ import annotations
 
 import os
@@ -15,6 +14,7 @@ if TYPE_CHECKING:
 
 # These copy the environment only to run a tool in it.
 _RUNS_TOOLS = ("/ctypes/util.py", "/platform.py", "/subprocess.py")
+_CAPITALS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 _HARMLESS_DEVICES = ("/dev/null", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/pts/")
 
 
@@ -40,7 +40,8 @@ def settings() -> dict[str, object]:
     }
 
 
-def _generators() -> dict[str, object]:
+def generators() -> dict[str, object]:
+    """Returns the state of each shared generator of random numbers."""
     return {
         "random": ask("random", lambda m: m.getstate()),
         "numpy": ask("numpy.random", lambda m: [bytes(m.get_state()[1]), m.get_state()[2]]),
@@ -48,7 +49,7 @@ def _generators() -> dict[str, object]:
     }
 
 
-def _held() -> set[str]:
+def _held(kinds: tuple[str, ...]) -> set[str]:
     """Describes what the process holds that another could miss, or that could act by itself."""
     held = set()
     for fd in origins.listing("/proc/self/fd"):
@@ -62,10 +63,10 @@ def _held() -> set[str]:
             continue
         if (
             writable
-            and target.startswith(("/", "socket:"))
+            and target.startswith(kinds)
             and not target.startswith(_HARMLESS_DEVICES)
         ):
-            held.add(f"opens {target}")
+            held.add(f"keeps {target} open")
     if ask("torch.cuda", lambda m: m.is_initialized()):
         held.add("starts CUDA")
     threads: Any = ask("threading", lambda m: set(m.enumerate()) - {m.main_thread()}, ())
@@ -78,19 +79,24 @@ def _held() -> set[str]:
 class Trace:
     """Watches from its making until `end`."""
 
-    def __init__(self) -> None:
-        """Starts to watch."""
+    def __init__(self, *, sockets: bool) -> None:
+        """Starts to watch. In a worker, sockets may be those of the hook's other parts."""
+        self._kinds = ("/", "socket:") if sockets else ("/",)
         # sought has the top-level modules that were looked for.
         self.sought: set[str] = set()
         # modules names what was loaded, and native is set if that has a library's machine code.
         self.modules: list[str] = []
         self.native = False
         self.uses_logging = False
+        # draws names the generators that it has used.
+        self.draws: set[str] = set()
         # objection says why the import cannot be done ahead of time.
         self.objection = ""
 
         self._spies: list[tuple[Any, str, Any]] = []
-        self._before = (set(sys.modules), settings(), _generators(), _held())
+        self._before = (set(sys.modules), settings(), generators(), _held(self._kinds))
+        self._scans: set[object] = set()
+        self._copied: list[str | bytes] = []
         self._names: set[str] = set()
         self._prefixes: tuple[str, ...] = ()
         self._spy(type(os.environ), "__getitem__", self._note_read)
@@ -112,15 +118,20 @@ class Trace:
         setattr(holder, name, spy)
 
     def _note_read(self, _: object, name: object) -> None:
-        in_scan = sys._getframe(2).f_code.co_name == "__iter__"
-        if isinstance(name, (str, bytes)) and not in_scan and origins.caller(unless=_RUNS_TOOLS):
-            self._names.add(os.fsdecode(name))
+        if isinstance(name, (str, bytes)) and (frame := origins.caller(unless=_RUNS_TOOLS)):
+            if (frame.f_code, frame.f_lineno) in self._scans:
+                self._copied.append(name)
+            else:
+                self._names.add(os.fsdecode(name))
 
     def _note_scan(self, _: object) -> None:
-        """Takes a loop over all variables to be after those that start with a name that it has."""
+        """Takes code that goes through all variables to be after those that start as it spells."""
         if frame := origins.caller(unless=_RUNS_TOOLS):
-            at_hand = [*frame.f_code.co_consts, *frame.f_locals.values()]
-            self._prefixes += tuple(v for v in at_hand if type(v) is str and v.isupper()) or ("",)
+            self._scans.add((frame.f_code, frame.f_lineno))
+            texts = [v for v in frame.f_locals.values() if type(v) is str]
+            texts += origins.literals(frame.f_code)
+            heads = (text[: len(text) - len(text.lstrip(_CAPITALS))] for text in texts)
+            self._prefixes += tuple(head for head in heads if len(head) > 2) or ("",)
 
     def reads(self, name: str) -> bool:
         """Reports whether the import's Python has read a variable, or would have if it were set."""
@@ -141,19 +152,18 @@ class Trace:
             sys.meta_path.remove(self)
         for holder, name, real in self._spies:
             setattr(holder, name, real)
-        modules, shared, generators, held = self._before
+        # Each name in a copy is an object of its own, so its references show whether the copy is kept.
+        counts = [sys.getrefcount(name) for name in self._copied]
+        self._names.update(os.fsdecode(n) for n, count in zip(self._copied, counts) if count > 3)
+        modules, shared, states, held = self._before
+        self.draws = {whose for whose, now in generators().items() if states[whose] != now}
         self.modules = [name for name in list(sys.modules) if name not in modules]
         for name in self.modules:
             file = str(origins.namespace(sys.modules.get(name)).get("__file__"))
             self.native |= file.endswith(".so") and origins.of_file(file) != origins.PYTHON
         objections = [
             self.objection,
-            *sorted(_held() - held),
+            *sorted(_held(self._kinds) - held),
             *(f"changes {what}" for what, now in settings().items() if now != shared[what]),
-            *(
-                f"uses the random numbers of {whose}"
-                for whose, now in _generators().items()
-                if generators[whose] not in (None, now)
-            ),
         ]
         self.objection = next(filter(None, objections), "")
