@@ -69,7 +69,9 @@ class Script:
         if frame := origins.caller():
             code = frame.f_code
             literal = (
-                value is not None and name in (written := set(origins.literals(code))) and value in written
+                value is not None
+                and name in (written := set(origins.literals(code)))
+                and value in written
             )
             source = (os.path.abspath(code.co_filename), digest(value or "")) if literal else None
             self.variables[name] = (origins.of_file(code.co_filename) == origins.USER, source)

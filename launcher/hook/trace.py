@@ -61,11 +61,7 @@ def _held(kinds: tuple[str, ...]) -> set[str]:
         # NVML opens NVIDIA's other devices, and holds no memory on them. Only CUDA opens this one.
         if target.startswith("/dev/nvidia") and target != "/dev/nvidia-uvm":
             continue
-        if (
-            writable
-            and target.startswith(kinds)
-            and not target.startswith(_HARMLESS_DEVICES)
-        ):
+        if writable and target.startswith(kinds) and not target.startswith(_HARMLESS_DEVICES):
             held.add(f"keeps {target} open")
     if ask("torch.cuda", lambda m: m.is_initialized()):
         held.add("starts CUDA")
