@@ -112,6 +112,7 @@ func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher
 		Prefer: s.Prefer, Labels: s.Labels, Topology: s.Topology, NVLink: s.NVLinkDomain,
 	}}
 	node.BootID, node.Coordinator, node.Open, node.Hold, node.Logger = a.offer.BootID, s.coordinator, s.openStore, s.holdPort, s.Logger
+	node.HealthCheck = s.HealthCheck
 	a.node, err = NewNode(ctx, node)
 	return a, err
 }

@@ -61,6 +61,8 @@ type Config struct {
 	// Simulate replaces the machine's devices with made-up ones: "gpu=8".
 	Simulate string
 
+	HealthCheck HealthCheck
+
 	// Logger may be nil.
 	Logger *slog.Logger
 }
@@ -82,7 +84,7 @@ type settings struct {
 func (c Config) check() (*settings, error) {
 	s := &settings{Config: c}
 	s.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
-	var errs [8]error
+	var errs [9]error
 	if s.Name == "" {
 		if s.Name, errs[0] = os.Hostname(); errs[0] != nil {
 			errs[0] = fmt.Errorf("the machine has no name, so give one with --name: %w", errs[0])
@@ -97,6 +99,7 @@ func (c Config) check() (*settings, error) {
 	if s.secret, errs[6] = trust.Parse(c.Secret); errs[6] == nil {
 		s.coordinator, errs[7] = api.NewClient(cmp.Or(c.Coordinator, "127.0.0.1"), api.WithSecret(c.Secret))
 	}
+	s.HealthCheck, errs[8] = c.HealthCheck.complete()
 	return s, invalid(errors.Join(errs[:]...))
 }
 

@@ -57,7 +57,7 @@ func (c *conversation) take(report api.Report) {
 			}
 		}
 	}
-	c.taken = report.Exits
+	c.taken, n.fitness.stopsWithin = report.Exits, max(n.fitness.stopsWithin, report.StopsWithin)
 	switch {
 	case report.Seen < c.given && !report.Last:
 		// The report has crossed an update, whose workers the supervisor may be about to start.
@@ -70,7 +70,7 @@ func (c *conversation) take(report api.Report) {
 		} else if c.supervisor.LocalRank != nil {
 			localRank = *c.supervisor.LocalRank
 		}
-		n.Supervisors[id] = &supervisor{UID: uid, Generation: report.Running, LocalRank: localRank, Ranks: report.Ranks}
+		n.Supervisors[id] = &supervisor{UID: uid, Generation: report.Running, LocalRank: localRank, Ranks: report.Ranks, Unkillable: report.Unkillable}
 	}
 	n.remember()
 	n.mu.Unlock()
@@ -118,7 +118,7 @@ func (c *conversation) look() (view api.View) {
 	if h := n.find(*ref); h != nil {
 		view.Ended = h.Share.Ended
 	}
-	view.Undelivered = n.undelivered(ref.UID)
+	view.Undelivered, view.Unfit = n.undelivered(ref.UID), n.unfit()
 	if !c.watch.read {
 		return view
 	}
@@ -144,12 +144,12 @@ func (c *conversation) assign(ctx context.Context) ([]api.Assignment, error) {
 	n := c.node
 	n.mu.RLock()
 	h := n.find(c.supervisor.Job)
-	live := h != nil && !h.Share.Ended
+	live := h != nil && !h.Share.Ended && !n.withholds(h)
 	// A supervisor that comes back after its node's workers have finished must not run them again.
 	spent := live && (n.failing(h) || c.runsAll() && len(h.Done) > 0)
 	n.mu.RUnlock()
 	if !live {
-		return nil, nil
+		return nil, n.awaitingCheck(c.supervisor.Job)
 	}
 	generation := h.part.Generation
 	isNew := generation > c.report.Seen

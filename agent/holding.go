@@ -28,6 +28,9 @@ type holding struct {
 	// Done lists the node's ranks that have exited with status 0 in this generation.
 	Done []int `json:"done,omitempty"`
 
+	// Unchecked keeps the ranks from their workers until the health check has passed.
+	Unchecked bool `json:"unchecked,omitempty"`
+
 	part       *workerenv.Part
 	generation *workerapi.Generation
 }
@@ -161,9 +164,10 @@ func (n *Node) complete(ctx context.Context, share *model.Share) (*holding, erro
 	if held := n.Holdings[share.UID]; held != nil {
 		previous = held.part.Groups
 	}
+	unchecked := n.needsCheck(share)
 	n.mu.RUnlock()
 
-	h, offer, ref := &holding{Share: *share, Offer: []byte(own.JSON)}, own.Offer, api.JobRef{Name: share.Job, UID: share.UID}
+	h, offer, ref := &holding{Share: *share, Offer: []byte(own.JSON), Unchecked: unchecked}, own.Offer, api.JobRef{Name: share.Job, UID: share.UID}
 	if share.Seat.Offer != own.Hash {
 		var err error
 		if offer, err = store.Offer(ctx, share.Seat.Offer); err != nil || offer == nil || offer.Life() != own.Life() {

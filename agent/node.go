@@ -40,7 +40,9 @@ type NodeConfig struct {
 	Hold func(number int) (held int, release io.Closer, err error)
 	// Renamed, if set, is told when a launcher has to take a name with a suffix.
 	Renamed func(name string)
-	Logger  *slog.Logger
+	// HealthCheck needs its durations if it has a command.
+	HealthCheck HealthCheck
+	Logger      *slog.Logger
 }
 
 // Node is one agent's state. It is safe for concurrent use.
@@ -72,6 +74,7 @@ type Node struct {
 	watches map[string]*jobWatch
 	// supervised stays set once a supervisor has connected, so that their coming and going causes no writes.
 	supervised bool
+	fitness    fitness
 	// delivering is set while kept exits are on their way to the store, and left once a launcher has left its job.
 	delivering, left bool
 }

@@ -216,6 +216,7 @@ func (r *reporter) report(asked requests) etcdstore.Report {
 	r.mu.RLock()
 	orders, masters, ranks, ahead, unprotected := r.inbox.Orders, r.masterPorts(), r.rankPorts(), r.ahead(), r.unprotected()
 	supervised := r.supervised || r.template.Launcher != nil
+	unfit, answersWithin := r.unfit(), r.answersWithin()
 	settled := r.settled
 	r.mu.RUnlock()
 	if settled != nil && r.template.Provisional {
@@ -228,7 +229,7 @@ func (r *reporter) report(asked requests) etcdstore.Report {
 			Offer: r.sealed.Hash, Conditions: r.health.conditions(r.reading.Devices, r.template.BootID),
 			Notes: r.reading.Notes, Blind: r.reading.Failure(),
 			Ports: r.ports.reconcile(time.Now(), orders, masters, ranks), Answers: asked.answers, Ended: asked.ended, Ahead: ahead, Unprotected: unprotected,
-			Supervised: supervised,
+			Supervised: supervised, Unfit: unfit, AnswersWithin: answersWithin,
 		},
 	}
 }

@@ -19,10 +19,10 @@ func (n *Node) requests() requests {
 	asked := requests{clear: n.inbox.Clear}
 	for uid, share := range n.inbox.Shares {
 		switch {
-		case (share.Ended || share.Released) && n.working(uid):
+		case share.Released && n.working(uid):
 		case share.Released:
 			asked.released = append(asked.released, share)
-		case share.RollCall != 0:
+		case n.mayAnswer(share) && !n.owesCheck(share):
 			if asked.answers == nil {
 				asked.answers = map[string]int64{}
 			}

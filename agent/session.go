@@ -12,6 +12,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
@@ -22,6 +23,7 @@ const rediscoverFor = 2 * time.Second
 // it must not use. offer has everything but what a probe finds. The lease is
 // never revoked, since a daemon's workers outlive it.
 func (n *Node) Run(ctx context.Context, offer model.Offer) error {
+	defer n.startChecks(ctx, offer.Name)()
 	s := &sessions{Node: n, reporter: newReporter(n, offer), name: offer.Name, release: func() {}}
 	defer s.reporter.ports.close()
 	defer func() { s.release() }()
@@ -51,6 +53,7 @@ type sessions struct {
 	name     string   // as given, before any suffix
 	etcd     api.Etcd // what the node's store is connected to
 	release  func()
+	outdated string // the version of the last coordinator that was too old
 	// trusted is until when a failed registration is tried again without asking
 	// the coordinators anything, which would only add to a storm.
 	trusted time.Time
@@ -111,6 +114,11 @@ func (s *sessions) connect(ctx context.Context) (api.Cluster, *etcdstore.Store, 
 		}
 		s.release()
 		store, s.release, s.etcd = opened, release, cluster.Etcd
+	}
+	if err == nil && cluster.Protocol < api.Protocol && s.outdated != cluster.Version {
+		s.outdated = cluster.Version
+		s.log.Warn("the coordinator is too old to heed health checks, and much else that this node tells it: upgrade it",
+			"its_version", cluster.Version, "own_version", install.Version())
 	}
 	s.adopt(cluster, store)
 	s.trusted = time.Now().Add(2 * time.Duration(cluster.FailureTimeout))

@@ -26,6 +26,9 @@ func (n *Node) Current(ctx context.Context, ref api.JobRef) (*workerapi.Generati
 	if g, _ := n.held(ref); g != nil {
 		return g, nil
 	}
+	if err := n.awaitingCheck(ref); err != nil {
+		return nil, err
+	}
 	changed := n.changed.Next()
 	job, err := n.jobStatus(ctx, ref)
 	running := err == nil && (job.State == api.Running || job.State == api.Degraded)
@@ -78,6 +81,8 @@ func (n *Node) held(ref api.JobRef) (current *workerapi.Generation, ended int64)
 		return nil, 0
 	case h.Share.Ended || n.failing(h):
 		return nil, h.Share.Generation
+	case n.withholds(h):
+		return nil, 0
 	default:
 		return h.generation, 0
 	}

@@ -27,6 +27,8 @@ type supervisor struct {
 	LocalRank  int    `json:"local_rank"`
 	// Ranks lists its workers that have not ended.
 	Ranks []int `json:"ranks,omitempty"`
+	// Unkillable is as in its report.
+	Unkillable string `json:"unkillable,omitempty"`
 }
 
 // working reports whether a job may have live workers here, or reports that the store lacks. n.mu must be held.

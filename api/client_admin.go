@@ -79,8 +79,20 @@ func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
 }
 
 // Drain moves a node's ranks elsewhere and keeps new ones off it. node may be a hostlist.
-func (c *Client) Drain(ctx context.Context, node string) error {
-	return c.do(ctx, request{method: http.MethodPut, path: drainPath(node)}, nil)
+func (c *Client) Drain(ctx context.Context, node string) error { return c.DrainFor(ctx, node, "") }
+
+// DrainFor is Drain with a reason, which is shown wherever the drain is.
+func (c *Client) DrainFor(ctx context.Context, node, reason string) error {
+	r := request{method: http.MethodPut, path: drainPath(node)}
+	if reason != "" {
+		r.query = url.Values{"reason": {reason}}
+	}
+	return c.do(ctx, r, nil)
+}
+
+// Forget removes every record of a node that has gone for good. node may be a hostlist.
+func (c *Client) Forget(ctx context.Context, node string) error {
+	return c.do(ctx, request{method: http.MethodDelete, path: nodePath(node)}, nil)
 }
 
 // Undrain puts a node back in service and clears its devices' faults. node may be a hostlist.
@@ -88,7 +100,8 @@ func (c *Client) Undrain(ctx context.Context, node string) error {
 	return c.do(ctx, request{method: http.MethodDelete, path: drainPath(node)}, nil)
 }
 
-func drainPath(node string) string { return "/v1/nodes/" + url.PathEscape(node) + "/drain" }
+func nodePath(node string) string  { return "/v1/nodes/" + url.PathEscape(node) }
+func drainPath(node string) string { return nodePath(node) + "/drain" }
 
 // Events returns the events after a sequence number, oldest first, waiting for
 // that long if there are none. An empty job means those of the whole cluster.

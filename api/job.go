@@ -39,8 +39,10 @@ type Job struct {
 	// Revision rises whenever the state, reason, generation or spares change.
 	Revision int64 `json:"revision"`
 	// Arrived is the hostlist of the nodes that are ready for a job that has yet to form.
-	Arrived string   `json:"arrived,omitempty"`
-	Spares  []string `json:"spares,omitempty"`
+	Arrived string `json:"arrived,omitempty"`
+	// Unfit is the hostlist of such a job's launchers that have come, but can have no ranks. Reason says why.
+	Unfit  string   `json:"unfit,omitempty"`
+	Spares []string `json:"spares,omitempty"`
 	// Failure is the earliest error in the latest generation that had one.
 	Failure *Failure `json:"failure,omitempty"`
 	// RestartAt is set while a job that keeps failing waits before its next generation.
@@ -96,6 +98,8 @@ type Exit struct {
 	OutOfMemory bool `json:"out_of_memory,omitempty"`
 	// Hang is set if the worker did not fail but held the others up, and says how.
 	Hang string `json:"hang,omitempty"`
+	// Leaving is set if the worker has not ended yet, but its supervisor has been told to stop. That is no failure.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // Precedes reports whether e, rather than other, is to blame for their generation's end.

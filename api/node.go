@@ -22,8 +22,13 @@ type Node struct {
 	BootID  string    `json:"boot_id"`
 	Version string    `json:"version"`
 	Drained bool      `json:"drained,omitempty"`
-	// HeldOut marks a node that gets no ranks for a while because it keeps being lost.
-	HeldOut bool `json:"held_out,omitempty"`
+	// DrainReason is what was given with the drain, if anything.
+	DrainReason string `json:"drain_reason,omitempty"`
+	// HeldOut marks a node that gets no ranks for a while, and HeldOutReason says why.
+	HeldOut       bool   `json:"held_out,omitempty"`
+	HeldOutReason string `json:"held_out_reason,omitempty"`
+	// Unfit says why the node itself wants no ranks: its health check fails, or a worker cannot be killed.
+	Unfit string `json:"unfit,omitempty"`
 	// LeaseOnly marks a node that gossip has never reached, so that its lease decides alone.
 	LeaseOnly bool `json:"lease_only,omitempty"`
 	// Launcher names the job of a node that `coordctl run` registered.
@@ -60,6 +65,8 @@ type Cluster struct {
 	StoreID string `json:"store_id"`
 	Format  int    `json:"format"`
 	Version string `json:"version"`
+	// Protocol is the coordinator's. It is 0 for those that had none.
+	Protocol int `json:"protocol,omitempty"`
 	// Leader is the name of the leading coordinator, if there is one.
 	Leader         string   `json:"leader"`
 	FailureTimeout Duration `json:"failure_timeout"`

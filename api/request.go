@@ -111,7 +111,7 @@ func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []
 	defer resp.Body.Close()
 	resp.Body = timedBody{resp.Body, stalled}
 	if resp.StatusCode >= http.StatusMultipleChoices {
-		return refusal(server.Host, resp)
+		return c.blameVersion(ctx, server, refusal(server.Host, resp))
 	}
 	if read != nil {
 		if err := read(resp); err != nil {

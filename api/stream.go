@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -39,6 +38,10 @@ type Report struct {
 	Exits []Exit `json:"exits,omitempty"`
 	// Paused asks for leave to resume the workers.
 	Paused bool `json:"paused,omitempty"`
+	// Unkillable is set while workers outlive SIGKILL, and says which.
+	Unkillable string `json:"unkillable,omitempty"`
+	// StopsWithin is how long its workers may take to go once they are told to.
+	StopsWithin time.Duration `json:"stops_within,omitempty"`
 	// Last says that it will start no further generation.
 	Last bool `json:"last,omitempty"`
 	// Answer comes in a report that has nothing else, and replaces none.
@@ -78,6 +81,8 @@ type View struct {
 	Ended bool `json:"ended,omitempty"`
 	// Undelivered is set while the store has yet to hear of some worker's end.
 	Undelivered bool `json:"undelivered,omitempty"`
+	// Unfit says why the node can have no ranks, if it cannot.
+	Unfit string `json:"unfit,omitempty"`
 	// Error says why there are none, where Job does not.
 	Error *Error `json:"error,omitempty"`
 	// Outage is set while the agent is out of touch with the store.
@@ -144,7 +149,7 @@ func (c *Client) Supervise(ctx context.Context, s Supervisor) (*Stream, error) {
 	}
 	defer resp.Body.Close()
 	if err = refusal(server.Host, resp); CodeOf(err) == CodeNotFound {
-		err = &Error{Code: CodeInvalid, Message: fmt.Sprintf("%s takes no supervisors: it is a coordinator, or an older coord-agent that needs upgrading", server.Host)}
+		err = Errorf(CodeInvalid, "%s takes no supervisors: it is a coordinator, or an older coord-agent that needs upgrading%s", server.Host, c.versions(ctx, server))
 	}
 	return nil, err
 }

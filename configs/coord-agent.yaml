@@ -49,6 +49,15 @@ coordinator: 127.0.0.1:7470
 # Made-up devices, to try rankcoord on any machine.
 #simulate: gpu=8
 
+# --- The site's own check
+
+# A shell line. A status other than 0 makes the node unfit, with its last line as the reason.
+#health_check: /etc/rankcoord/health-check.sh
+#health_check_timeout: 30s
+
+# The time between the checks of an idle or spare node.
+#health_check_interval: 30s
+
 # --- The node's place
 
 # The switches above the node, the top one first.

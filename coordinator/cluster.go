@@ -18,7 +18,7 @@ func (s *Server) getCluster(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	cluster := api.Cluster{
-		StoreID: s.storeID, Format: etcdstore.Format, Version: install.Version(), FailureTimeout: api.Duration(s.cfg.FailureTimeout),
+		StoreID: s.storeID, Format: etcdstore.Format, Version: install.Version(), Protocol: api.Protocol, FailureTimeout: api.Duration(s.cfg.FailureTimeout),
 		Etcd: api.Etcd{Endpoints: s.cfg.endpoints(r.Host), Prefix: s.store.Prefix(), Embedded: s.etcd != nil},
 	}
 	s.mirror.Read(func(state *model.State) {

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
@@ -11,19 +14,26 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
+const longestReason = 200
+
 func (s *Server) drain(w http.ResponseWriter, r *http.Request) error {
-	nodes, err := s.requestedNodes(r)
+	q := httpserve.ParseQuery(r, "reason")
+	reason := q.String("reason")
+	if len(reason) > longestReason || !utf8.ValidString(reason) || strings.ContainsFunc(reason, unicode.IsControl) {
+		return api.Errorf(api.CodeInvalid, "a drain's reason must be one line of text, of at most %d bytes", longestReason)
+	}
+	nodes, err := s.requestedNodes(r, q)
 	if err != nil {
 		return err
 	}
-	if err := s.store.Drain(r.Context(), slices.SortedFunc(maps.Keys(nodes), hostlist.Compare)); err != nil {
+	if err := s.store.Drain(r.Context(), slices.SortedFunc(maps.Keys(nodes), hostlist.Compare), reason); err != nil {
 		return err
 	}
 	return httpserve.WriteJSON(w, http.StatusOK, struct{}{})
 }
 
 func (s *Server) undrain(w http.ResponseWriter, r *http.Request) error {
-	nodes, err := s.requestedNodes(r)
+	nodes, err := s.requestedNodes(r, httpserve.ParseQuery(r))
 	if err != nil {
 		return err
 	}
@@ -52,8 +62,8 @@ func (s *Server) undrain(w http.ResponseWriter, r *http.Request) error {
 }
 
 // requestedNodes returns nodesByName for a request's hostlist, and refuses one with an unknown name.
-func (s *Server) requestedNodes(r *http.Request) (nodes map[string][]string, err error) {
-	if err := httpserve.ParseQuery(r).Err(); err != nil {
+func (s *Server) requestedNodes(r *http.Request, q *httpserve.Query) (nodes map[string][]string, err error) {
+	if err := q.Err(); err != nil {
 		return nil, err
 	}
 	names, err := hostlist.Parse(r.PathValue("node"))

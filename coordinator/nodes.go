@@ -43,10 +43,15 @@ func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner
 	offer := state.Offer(n)
 	node := api.Node{
 		Name: offer.Name, State: nodeState(n), Reason: n.Verdict.Reason, Address: offer.Address, BootID: offer.BootID, Version: offer.Version,
-		Drained: state.Drained(n), HeldOut: n.Verdict.HeldUntil.After(time.Now()), LeaseOnly: n.Verdict.LeaseOnly || offer.Gossip == "",
+		Unfit: n.Status.Unfit, HeldOutReason: n.Verdict.Blamed, LeaseOnly: n.Verdict.LeaseOnly || offer.Gossip == "",
 		Cores: offer.Cores, Prefer: offer.Prefer, ProbeFailure: n.Status.Blind, Notes: n.Status.Notes, Labels: offer.Labels,
 		Topology: s.cfg.planning.Place(offer), NVLinkDomain: offer.NVLink, Devices: make([]api.NodeDevice, len(offer.Devices)),
 	}
+	if n.Verdict.HeldUntil.After(time.Now()) {
+		node.HeldOutReason = cmp.Or(node.HeldOutReason, "it keeps being lost")
+	}
+	node.HeldOut = node.HeldOutReason != ""
+	node.DrainReason, node.Drained = state.Drain(n)
 	if offer.Launcher != nil {
 		node.Launcher = offer.Launcher.Job
 	}
@@ -56,7 +61,7 @@ func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner
 		}
 	}
 	slices.SortFunc(node.Jobs, hostlist.Compare)
-	inService := node.State == api.Ready && !node.Drained && !node.HeldOut
+	inService := node.State == api.Ready && !node.Drained && !node.HeldOut && node.Unfit == ""
 	for position, info := range offer.Devices {
 		condition := n.Status.Condition(position)
 		d := api.NodeDevice{Info: info, Health: condition.Health, Reason: condition.Reason}
@@ -101,7 +106,7 @@ func vacantNames(state *model.State) (nodes []api.Node) {
 	}
 	for name := range vacant {
 		node := api.Node{Name: name, State: api.Lost, Reason: "no agent is running under this name", Devices: []api.NodeDevice{}}
-		node.Drained = state.Nodes[name] != nil && state.Nodes[name].Drained
+		node.DrainReason, node.Drained = state.Drain(&model.Node{ID: name})
 		for _, faults := range state.Faults[name] {
 			for identity, reason := range faults.Devices {
 				node.Notes = append(node.Notes, fmt.Sprintf("device %s failed: %s", identity, reason))

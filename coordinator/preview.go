@@ -47,7 +47,7 @@ func stateOf(nodes []api.Node, job string) (*model.State, *planner.Claims) {
 			Name: n.Name, BootID: cmp.Or(n.BootID, n.Name), Address: n.Address, Cores: n.Cores,
 			Prefer: n.Prefer, Labels: n.Labels, Topology: n.Topology, NVLink: n.NVLinkDomain,
 		}
-		status := &model.Status{Offer: n.Name, Blind: n.ProbeFailure}
+		status := &model.Status{Offer: n.Name, Blind: n.ProbeFailure, Unfit: n.Unfit}
 		for position, d := range n.Devices {
 			offer.Devices = append(offer.Devices, d.Info)
 			if d.Health == device.Failed || d.Health == device.Busy {
@@ -58,9 +58,9 @@ func stateOf(nodes []api.Node, job string) (*model.State, *planner.Claims) {
 			}
 		}
 		node := state.Node(n.Name)
-		state.Offers[n.Name], node.Status, node.Drained = offer, status, n.Drained
+		state.Offers[n.Name], node.Status, node.Drained, node.DrainReason = offer, status, n.Drained, n.DrainReason
 		if node.Alive = n.State == api.Ready && !n.HeldOut; !node.Alive {
-			node.Verdict = model.Verdict{State: api.Lost, Reason: cmp.Or(n.Reason, "it is not ready")}
+			node.Verdict = model.Verdict{State: api.Lost, Reason: cmp.Or(n.Reason, n.HeldOutReason, "it is not ready")}
 		}
 	}
 	return state, claims

@@ -38,6 +38,7 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("DELETE /v1/jobs/{job}", trust.Admin, s.deleteJob)
 
 	mux.Handle("GET /v1/nodes", trust.Reader, s.listNodes)
+	mux.Handle("DELETE /v1/nodes/{node}", trust.Admin, s.forget)
 	mux.Handle("PUT /v1/nodes/{node}/drain", trust.Admin, s.drain)
 	mux.Handle("DELETE /v1/nodes/{node}/drain", trust.Admin, s.undrain)
 	mux.Handle("GET /v1/events", trust.Reader, s.listEvents)

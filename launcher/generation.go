@@ -29,6 +29,7 @@ type generation struct {
 	ended   []api.Exit
 	// reported has the failure that a rank of any node has told the store of. The job decides what comes of it.
 	reported []api.Exit
+	departure
 	// finishedAt is the Clock of the first report in which every worker had succeeded.
 	finishedAt time.Duration
 
@@ -65,7 +66,7 @@ func (g *generation) exits() <-chan api.Exit {
 
 func (g *generation) stop(sig syscall.Signal, grace time.Duration) {
 	if g.working() {
-		g.stopping = true
+		g.stopping, g.stoppedBy, g.goneBy = true, sig, time.Now().Add(grace+killLimit)
 		g.workers.Stop(sig, grace)
 	}
 }
@@ -190,7 +191,7 @@ func (s *supervisor) workerEnded(exit api.Exit, open bool) {
 	switch {
 	case !open:
 		g.gone = true
-	case s.launch != nil && s.stoppedBy != 0:
+	case s.launch != nil && s.stoppedBy != 0, g.notice != nil:
 		// The node is leaving, which costs the job no restart.
 	case g.stopping && exit.Status == 0:
 		// A worker that exits 0 on being stopped has not finished its work.
@@ -219,7 +220,7 @@ func (s *supervisor) clearAway() {
 		}
 		s.previous, s.current = g, nil
 		return
-	case len(g.unended) > 0 && g.failure() == nil && g.revokedAt.IsZero() && !s.job.State.Over():
+	case len(g.unended) > 0 && g.failure() == nil && g.notice == nil && g.revokedAt.IsZero() && !s.job.State.Over():
 		// The job goes on, and would wait for these ranks for ever.
 		g.record(api.Exit{
 			Generation: g.number, Rank: g.unended[0], Status: 128 + int(cmp.Or(s.stoppedBy, syscall.SIGTERM)),

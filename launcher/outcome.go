@@ -20,6 +20,8 @@ func (s *supervisor) outcome() (over bool, result error) {
 		return true, s.refusal()
 	case due(s.giveUpAt()), s.host.down && s.current.working() && s.current.paused():
 		return true, failed(fmt.Sprintf("gave up on job %s: this node is out of touch with it, and another may have its ranks", s.job.Name), nil)
+	case s.aloneAndUnfit():
+		return true, s.unfitError()
 	case s.Once && s.last() != nil:
 		return s.commandOutcome()
 	}

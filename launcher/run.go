@@ -70,7 +70,7 @@ func Run(ctx context.Context, cfg Config, launch Launch) error {
 	if err := launch.Cluster.Leave(leaving); err != nil {
 		cfg.Logger.Debug("left without the coordinator's knowledge", "cause", err)
 	}
-	if goesOn := s.unfit || s.refusal() != nil; (s.job.State.Over() || goesOn) && s.stoppedBy == 0 {
+	if goesOn := s.unfit || s.aloneAndUnfit() || s.refusal() != nil; (s.job.State.Over() || goesOn) && s.stoppedBy == 0 {
 		// A signal now only cuts the wait short: the result stands.
 		_ = cfg.untilSignal(ctx, func(ctx context.Context) error {
 			launch.Cluster.Linger(ctx)

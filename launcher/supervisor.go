@@ -121,10 +121,11 @@ func (s *supervisor) settle() {
 	if over, result := s.outcome(); over {
 		s.end(result)
 	}
-	if s.ending {
+	if s.ending && !s.awaitsOthers() {
 		s.current.stop(syscall.SIGTERM, s.Grace)
 	}
-	if s.current.alive() && due(s.killAt) {
+	s.noteUnkillable()
+	if s.current.alive() && (due(s.killAt) || s.ending && s.current.unkillable != "") {
 		s.current.workers.Kill()
 		s.current.gone = true
 	}
@@ -146,7 +147,7 @@ func (s *supervisor) settle() {
 func (s *supervisor) alarm() <-chan time.Time {
 	times := []time.Time{s.nextBeat(), s.wait.sayAt}
 	if s.current.alive() {
-		times = append(times, s.killAt)
+		times = append(times, s.killAt, s.current.nextStep())
 	}
 	if !s.ending {
 		times = append(times, s.wait.until, s.giveUpAt(), s.explainBy())
@@ -205,13 +206,13 @@ func (s *supervisor) learn(n news) {
 
 // describe returns the report that is true now, with the Clock of the latest.
 func (s *supervisor) describe() api.Report {
-	report := api.Report{Clock: s.report.Clock, Seen: s.seen, Last: s.ending || s.Once && s.last() != nil}
+	report := api.Report{Clock: s.report.Clock, Seen: s.seen, StopsWithin: s.Grace + killLimit, Last: s.ending || s.Once && s.last() != nil}
 	if g := s.current; g != nil {
 		report.Running, report.Ranks, report.Paused = g.number, g.unended, g.paused()
-		report.Start = s.stopwatch.Start
+		report.Start, report.Unkillable = s.stopwatch.Start, g.stuck()
 	}
 	if g := s.last(); g != nil {
-		report.Exits = slices.Concat(g.ended, g.reported)
+		report.Exits = slices.Concat(g.notice, g.ended, g.reported)
 	}
 	return report
 }
@@ -259,6 +260,10 @@ func (s *supervisor) pass(received os.Signal) {
 	sig, stops := s.classify(received, s.current.alive())
 	switch g := s.current; {
 	case !g.alive():
+	case sig == syscall.SIGTERM && (g.notice != nil || g.stoppedBy == sig):
+		// The workers get it once, since a second may cut their saving short.
+	case sig == syscall.SIGTERM && g.working() && !s.Once:
+		s.giveNotice()
 	case stops && g.working():
 		s.Logger.Info("stopping the workers", "signal", sig, "grace", s.Grace)
 		g.stop(sig, s.Grace)
@@ -268,7 +273,7 @@ func (s *supervisor) pass(received os.Signal) {
 		g.workers.Signal(sig)
 	}
 	if stops && s.stoppedBy == 0 {
-		s.stoppedBy, s.killAt = sig, time.Now().Add(s.Grace+flushLimit)
+		s.stoppedBy, s.killAt = sig, time.Now().Add(noticeLimit+s.Grace+flushLimit)
 		s.end(stoppedBy(sig))
 	}
 }

@@ -317,7 +317,8 @@ func TestSignals(t *testing.T) {
 		w.expectReported(1)
 		w.expectEnd(130)
 	})
-	scenario(t, "stop work's workers, and the job hears of it", func(w *world) {
+	scenario(t, "stop env's command, and the job hears of it", func(w *world) {
+		w.cfg.Once = true
 		w.running(w.work)
 		w.signal(syscall.SIGTERM)
 		w.workersGone()
@@ -327,7 +328,7 @@ func TestSignals(t *testing.T) {
 	scenario(t, "end a launcher whose workers cannot be killed", func(w *world) {
 		w.running(w.run)
 		w.signal(syscall.SIGTERM)
-		w.pass(w.cfg.Grace + flushLimit)
+		w.pass(noticeLimit + w.cfg.Grace + flushLimit)
 		w.expectEnd(143)
 	})
 }

@@ -32,7 +32,7 @@ type wait struct {
 // spare or has finished while they run elsewhere.
 func (s *supervisor) timeoutApplies() bool {
 	switch {
-	case s.Timeout == 0 || s.ending || s.current.alive():
+	case s.Timeout == 0 || s.ending || s.current.alive() && s.current.stuck() == "":
 		return false
 	case s.launch == nil:
 		return s.last() == nil
@@ -106,7 +106,9 @@ func (s *supervisor) situation() string {
 		return fmt.Sprintf("job %s is %s: %s", job.Name, job.State, s.describeWait())
 	case s.view.Node == "" || s.current != nil:
 		return ""
-	case s.launch != nil || slices.Contains(job.Spares, s.view.Node):
+	case s.view.Unfit != "":
+		return fmt.Sprintf("job %s is running on other nodes; %s is unfit: %s", job.Name, s.view.Node, s.view.Unfit)
+	case s.launch != nil && s.previous == nil || slices.Contains(job.Spares, s.view.Node):
 		return fmt.Sprintf("job %s is running on other nodes; %s stands by as a spare", job.Name, s.view.Node)
 	default:
 		return fmt.Sprintf("%s has no ranks to run in generation %d of job %s", s.view.Node, job.Generation, job.Name)
@@ -116,7 +118,7 @@ func (s *supervisor) situation() string {
 // describeWait adds, to the coordinator's reason, the expected nodes that have not come.
 func (s *supervisor) describeWait() string {
 	job := &s.job
-	arrived, err := hostlist.Parse(job.Arrived)
+	arrived, err := hostlist.Parse(job.Arrived + " " + job.Unfit)
 	if err != nil || job.Generation > 0 || s.launch == nil {
 		return job.Reason
 	}

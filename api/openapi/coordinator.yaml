@@ -351,6 +351,22 @@ paths:
         '503': {$ref: '#/components/responses/NotYet'}
         default: {$ref: '#/components/responses/Refused'}
 
+  /v1/nodes/{node}:
+    delete:
+      operationId: forgetNode
+      summary: Remove every record of nodes that have gone for good
+      description: Each must be lost, and in no job's plan. Its drain and its devices' faults go too.
+      x-role: admin
+      parameters:
+        - $ref: '#/components/parameters/nodeName'
+      responses:
+        '200': {$ref: '#/components/responses/Done'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
   /v1/nodes/{node}/drain:
     put:
       operationId: drainNode
@@ -361,6 +377,7 @@ paths:
       x-role: admin
       parameters:
         - $ref: '#/components/parameters/nodeName'
+        - {name: reason, in: query, description: One line that is shown wherever the drain is, schema: {type: string, maxLength: 200}}
       responses:
         '200': {$ref: '#/components/responses/Done'}
         '400': {$ref: '#/components/responses/Invalid'}
@@ -369,7 +386,7 @@ paths:
         default: {$ref: '#/components/responses/Refused'}
     delete:
       operationId: undrainNode
-      summary: Put nodes back in service, and clear their devices' faults and any hold for flapping
+      summary: Put nodes back in service, and clear their devices' faults and any hold
       x-role: admin
       parameters:
         - $ref: '#/components/parameters/nodeName'

@@ -189,6 +189,7 @@ components:
         spec: {$ref: '#/components/schemas/JobSpec'}
         revision: {type: integer, description: "Rises when the state, reason, generation or spares change"}
         arrived: {type: string, description: The hostlist of the nodes that are ready for a job that has yet to form}
+        unfit: {type: string, description: "The hostlist of such a job's launchers that have come, but can have no ranks"}
         spares: {type: array, items: {type: string}}
         failure: {$ref: '#/components/schemas/Failure'}
         restart_at: {type: string, format: date-time, description: Set while a job that keeps failing waits before its next generation}
@@ -226,6 +227,7 @@ components:
         log: {type: string, description: "The end of both of the worker's streams, in a PastFailure only"}
         time: {type: string, format: date-time, description: When the error came to light}
         peer_lost: {type: boolean, description: Whether the error only tells of another worker's going}
+        leaving: {type: boolean, description: "Only between a supervisor and its agent, where it gives notice of a planned move"}
         out_of_memory: {type: boolean, description: Whether the kernel's out-of-memory killer ended the worker}
         hang: {type: string, description: "Set if the worker did not fail but held the others up, and says how"}
         node: {type: string}
@@ -385,7 +387,10 @@ components:
         boot_id: {type: string}
         version: {type: string}
         drained: {type: boolean}
-        held_out: {type: boolean, description: "It keeps being lost, and gets no ranks for a while"}
+        drain_reason: {type: string}
+        held_out: {type: boolean, description: "It keeps being lost, or its workers keep failing, and it gets no ranks for a while"}
+        held_out_reason: {type: string}
+        unfit: {type: string, description: "Why it can have no ranks: its health check fails, or a worker cannot be killed"}
         lease_only: {type: boolean, description: "Gossip has never reached it, so its lease decides alone"}
         launcher: {type: string, description: The job of a node that coordctl run registered}
         jobs: {type: array, items: {type: string}}
@@ -448,6 +453,7 @@ components:
       required: [store_id, format, version, leader, failure_timeout, etcd, gossip]
       properties:
         store_id: {type: string}
+        protocol: {type: integer, description: Rises when agents come to rely on something that earlier coordinators do not do}
         format: {type: integer}
         version: {type: string}
         leader: {type: string, description: Empty while no coordinator leads}

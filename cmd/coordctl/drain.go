@@ -16,20 +16,36 @@ import (
 )
 
 func newDrainCommand(g *globals) *cobra.Command {
-	return &cobra.Command{
+	var reason string
+	cmd := &cobra.Command{
 		Use:               "drain NODE...",
 		Short:             "Move nodes' ranks elsewhere, and keep new ones off them",
-		Example:           "  coordctl drain gpu07 'gpu[12-15]'",
+		Example:           "  coordctl drain gpu07 'gpu[12-15]' --reason 'firmware update'",
 		Args:              takes(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: g.completeNodes,
-		RunE:              g.changeNodes("drained", (*api.Client).Drain),
+		RunE: g.changeNodes("drained", func(client *api.Client, ctx context.Context, nodes string) error {
+			return client.DrainFor(ctx, nodes, reason)
+		}),
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "a line of `TEXT` that is shown wherever the drain is")
+	return cmd
+}
+
+func newForgetCommand(g *globals) *cobra.Command {
+	return &cobra.Command{
+		Use:               "forget NODE...",
+		Short:             "Remove every record of nodes that have gone for good",
+		Example:           "  coordctl forget gpu07",
+		Args:              takes(cobra.MinimumNArgs(1)),
+		ValidArgsFunction: g.completeNodes,
+		RunE:              g.changeNodes("forgotten", (*api.Client).Forget),
 	}
 }
 
 func newUndrainCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:               "undrain NODE...",
-		Short:             "Put nodes back in service, clear their devices' faults, and end any hold for flapping",
+		Short:             "Put nodes back in service, clear their devices' faults, and end any hold",
 		Example:           "  coordctl undrain gpu07 'gpu[12-15]'",
 		Args:              takes(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: g.completeNodes,

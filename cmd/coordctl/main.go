@@ -46,6 +46,7 @@ func newCommand() *cobra.Command {
 		newUICommand(g),
 		newDrainCommand(g),
 		newUndrainCommand(g),
+		newForgetCommand(g),
 		newProbeCommand(g),
 		newSecretCommand(g),
 	)

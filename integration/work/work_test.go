@@ -115,9 +115,9 @@ func TestTheJobHearsOfASupervisorsEnd(t *testing.T) {
 		start  func(*site) *rig.Process
 		signal syscall.Signal
 	}{
-		"work killed":    {func(s *site) *rig.Process { return s.work("a") }, syscall.SIGKILL},
-		"work signalled": {func(s *site) *rig.Process { return s.work("a") }, syscall.SIGTERM},
-		"env killed":     {func(s *site) *rig.Process { return s.env("a") }, syscall.SIGKILL},
+		"work killed":      {func(s *site) *rig.Process { return s.work("a") }, syscall.SIGKILL},
+		"work interrupted": {func(s *site) *rig.Process { return s.work("a") }, syscall.SIGINT},
+		"env killed":       {func(s *site) *rig.Process { return s.env("a") }, syscall.SIGKILL},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, "a")

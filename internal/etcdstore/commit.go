@@ -177,12 +177,8 @@ func (w *writer) events(events []api.Event) (ops []clientv3.Op) {
 func (w *writer) removals(c *model.Changes) (ops []clientv3.Op) {
 	k := w.keys
 	for _, r := range c.Forget {
-		records := then(clientv3.OpDelete(k.status(r.Node)), clientv3.OpDelete(k.verdict(r.Node)),
-			clientv3.OpDelete(k.undrain(r.Node)), clientv3.OpDelete(k.inbox(r.Node), clientv3.WithPrefix()))
-		if r.Node != model.NodeName(r.Node) { // the drain of a name outlives the name's nodes
-			records = append(records, clientv3.OpDelete(k.drain(r.Node)))
-		}
-		ops = append(ops, clientv3.OpTxn(when(unchanged(k.status(r.Node), r.StatusRevision), absent(k.alive(r.Node))), records, nil))
+		unmoved, records := k.forget(r)
+		ops = append(ops, clientv3.OpTxn(unmoved, records, nil))
 	}
 	for _, r := range c.Offers {
 		ops = append(ops, clientv3.OpTxn(when(unchanged(k.status(r.Node), r.StatusRevision)), then(clientv3.OpDelete(k.offer(r.Offer))), nil))

@@ -41,7 +41,7 @@ func TestFaultsLastUntilAnUndrainOrAReboot(t *testing.T) {
 	publish(0, xid)
 	f.expectFaults("once published", "boot", xid)
 
-	must(t, f.Undrain(t.Context(), "a", []string{"a"}))
+	must(t, f.Undrain(t.Context(), "a", []string{"a"}, ""))
 	publish(0, xid)
 	f.expectFaults("after a report that an undrain has overtaken", "boot", nil)
 	inbox, err := p.Subscribe(t.Context())

@@ -16,7 +16,7 @@ const Format = 1
 //	offers/HASH, nodes/ID            by the agent
 //	alive/ID                         by the agent, leased
 //	faults/NAME/INSTANCE             by the agent; deleted by an undrain, or after a reboot
-//	drains/NAME                      by the API; format 1 also allows a launcher's ID
+//	drains/NAME                      by the API, with its reason; format 1 also allows a launcher's ID
 //	undrains/ID, inbox/ID/clear      by the API
 //	verdicts/ID, inbox/ID/ports      by the leader
 //	inbox/ID/job/UID                 a share: written by the leader, deleted by the agent

@@ -95,7 +95,7 @@ func (r *replica) applyToNode(kind, path string, kv *mvccpb.KeyValue) (err error
 	case "alive":
 		node.Alive, node.Registration = kv != nil, cmp.Or(kv.GetModRevision(), node.Registration)
 	case "drains":
-		node.Drained = kv != nil
+		node.Drained, node.DrainReason = kv != nil, string(value(kv))
 	case "undrains":
 		node.Undrained = kv.GetModRevision()
 	case "verdicts":

@@ -24,6 +24,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/install"
 )
 
 // DefaultPrefix is where the keys are unless an operator chooses otherwise.
@@ -109,7 +110,7 @@ func (s *Store) Init(ctx context.Context) (id string, err error) {
 
 func checkFormat(format []byte) error {
 	if string(format) != strconv.Itoa(Format) {
-		return fmt.Errorf("%w: it has format %q, and this version knows format %d; run a newer rankcoord", ErrFormat, format, Format)
+		return fmt.Errorf("%w: it has format %q, and this version, %s, knows format %d; run a newer rankcoord", ErrFormat, format, install.Version(), Format)
 	}
 	return nil
 }

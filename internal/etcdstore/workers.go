@@ -31,12 +31,6 @@ func (s *Store) current(g Generation) clientv3.Cmp {
 func (s *Store) Exit(ctx context.Context, uid string, exit api.Exit) (ended bool, err error) {
 	g, failed := Generation{uid, exit.Generation}, exit.Status != 0
 	doneKey, stopKey := s.keys.done(uid, exit.Rank), s.keys.stop(uid)
-	record := clientv3.OpPut(doneKey, "")
-	if failed {
-		stop := model.Stop{Failure: &api.Failure{Exit: exit}, Log: exit.Log}
-		stop.Failure.Log = ""
-		record = put(stopKey, stop)
-	}
 	for {
 		resp, err := s.txn(ctx, when(s.current(g)), then(clientv3.OpGet(doneKey), clientv3.OpGet(stopKey)))
 		if err != nil || !resp.Succeeded {
@@ -44,27 +38,18 @@ func (s *Store) Exit(ctx context.Context, uid string, exit api.Exit) (ended bool
 		}
 		done, stored := got(resp, 0) != nil, got(resp, 1)
 		stop, err := decode[model.Stop](stored)
-		if err != nil || done || stop != nil && !admits(stop, exit) {
+		record, news := clientv3.OpPut(doneKey, ""), stop.AdmitsSuccess(exit.Rank)
+		if failed {
+			next := stop.With(exit)
+			record, news = put(stopKey, next), next != stop
+		}
+		if err != nil || done || !news {
 			return failed && stop != nil, err
 		}
 		resp, err = s.txn(ctx, when(s.current(g), absent(doneKey), unchanged(stopKey, stored.GetModRevision())), then(record))
 		if err != nil || resp.Succeeded {
 			return failed && err == nil, err
 		}
-	}
-}
-
-// admits reports whether an exit is news to a generation that has been asked to stop.
-// After a user's restart none is: a worker that exits 0 on being stopped has not
-// finished its work. Nor can the rank that is blamed take its failure back.
-func admits(stop *model.Stop, exit api.Exit) bool {
-	switch {
-	case stop.Failure == nil:
-		return false
-	case exit.Status == 0:
-		return exit.Rank != stop.Failure.Rank
-	default:
-		return exit.Precedes(stop.Failure.Exit)
 	}
 }
 

@@ -43,6 +43,10 @@ type Head struct {
 	Failure  *api.Failure `json:"failure,omitempty"`
 	Spares   []Seat       `json:"spares,omitempty"`
 	Arrived  string       `json:"arrived,omitempty"`
+	Unfit    string       `json:"unfit,omitempty"`
+	Blame    Blame        `json:"blame,omitzero"`
+	// StepArrived is set once every launcher of the job's Slurm step has registered.
+	StepArrived bool `json:"step_arrived,omitempty"`
 	// Pinged is set once every member has answered a ping, so that a new leader
 	// knows that no firewall stands in front of them.
 	Pinged bool   `json:"pinged,omitempty"`
@@ -81,10 +85,14 @@ type Streak struct {
 
 // Stop asks for the end of the current generation.
 type Stop struct {
-	// Failure is nil for a restart that a user asked for. Its Node is left to the leader.
+	// Failure is nil for a restart that a user asked for, and for a planned move. Its Node is left to the leader.
 	Failure *api.Failure `json:"failure,omitempty"`
 	// Log is the Failure's, which is kept apart so that it stays out of the head.
 	Log string `json:"log,omitempty"`
+	// Alike has the lowest and the highest of the ranks that have failed in the same way, if several have.
+	Alike []int `json:"alike,omitempty"`
+	// Leaving is set for a planned move, to a rank whose supervisor has been told to stop.
+	Leaving *int `json:"leaving,omitempty"`
 }
 
 // Fetched lists the local ranks of one node that have had their assignments.
@@ -116,7 +124,7 @@ func (j *Job) Describe(head *Head) api.Job {
 	status.State, status.Reason, status.Revision = head.State, head.Reason, head.Revision
 	status.Generation, status.WorldSize, status.Nodes = head.Generation, head.WorldSize, head.Nodes
 	status.Restarts, status.Failure, status.Arrived = head.Failures, head.Failure, head.Arrived
-	status.RestartAt, status.Commands = head.RestartAt, head.Commands
+	status.RestartAt, status.Commands, status.Unfit = head.RestartAt, head.Commands, head.Unfit
 	status.Stall, status.Slow, status.Faulted = head.Stall, head.Slow, head.Faulted
 	for _, spare := range head.Spares {
 		status.Spares = append(status.Spares, NodeName(spare.Node))

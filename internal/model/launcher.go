@@ -33,6 +33,8 @@ type NodeSettings struct {
 	Role string `json:"role,omitempty"`
 	// PreferredRank is a node rank that counts only if the job's launchers all prefer different ones.
 	PreferredRank *int `json:"preferred_rank,omitempty"`
+	// StepNodes is the number of nodes in the launcher's Slurm step, or 0 outside one.
+	StepNodes int `json:"step_nodes,omitempty"`
 	// SharedDevices, if not 0, is how many devices the workers share, for want of one each.
 	SharedDevices int `json:"shared_devices,omitempty"`
 	// VirtualLocalRank shows each worker its own devices alone, and gives it the LOCAL_RANK 0.

@@ -80,6 +80,10 @@ type Status struct {
 	Notes      []string    `json:"notes,omitempty"`
 	// Blind says why the node cannot tell which accelerators it has, if it cannot.
 	Blind string `json:"blind,omitempty"`
+	// Unfit says why the node must have no ranks at all, if it must not.
+	Unfit string `json:"unfit,omitempty"`
+	// AnswersWithin is how long its workers' grace and its health check may keep a roll call waiting, if that is over RollCallLimit.
+	AnswersWithin time.Duration `json:"answers_within,omitempty"`
 	// Ports are held open for plans to use.
 	Ports []Port `json:"ports,omitempty"`
 	// Answers maps a job's uid to the roll call that this status answers.
@@ -96,6 +100,9 @@ type Status struct {
 	// Left is set by a launcher that has stopped its workers and is ending.
 	Left bool `json:"left,omitempty"`
 }
+
+// RollCallLimit is how long a roll call waits for a member that is alive, unless that has asked for more.
+const RollCallLimit = 90 * time.Second
 
 // Condition describes a device that is not free.
 type Condition struct {
@@ -142,6 +149,13 @@ type Verdict struct {
 	Losses    int       `json:"losses,omitempty"`
 	LastLoss  time.Time `json:"last_loss,omitzero"`
 	HeldUntil time.Time `json:"held_until,omitzero"`
+	// DrainReason is kept so that a new one is news.
+	DrainReason string `json:"drain_reason,omitempty"`
+	Unfit       string `json:"unfit,omitempty"`
+	// Blamed is set while the node is held out for its workers' failures. BlamedAt, the
+	// time of that Eviction, stays afterwards, so that it is not acted on again.
+	Blamed   string    `json:"blamed,omitempty"`
+	BlamedAt time.Time `json:"blamed_at,omitzero"`
 	// Undrained is the Node.Undrained for which losses were last forgiven.
 	Undrained int64 `json:"undrained,omitempty"`
 }
@@ -157,7 +171,8 @@ type Node struct {
 	// Registration rises each time that the agent registers.
 	Registration int64
 	// Drained is whether a drain is recorded under this id. State.Drained says whether the node is out of service.
-	Drained bool
+	Drained     bool
+	DrainReason string
 	// Undrained is the revision of the latest undrain, which the leader answers by forgiving the node's losses.
 	Undrained int64
 	Verdict   Verdict

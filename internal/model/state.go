@@ -4,11 +4,7 @@
 // The JSON of these types is the store's format.
 package model
 
-import (
-	"slices"
-
-	"github.com/rankcoord/rankcoord/api"
-)
+import "github.com/rankcoord/rankcoord/api"
 
 // State is the whole store at one revision. The maps, and the Nodes and Runs in
 // them, change as the store does; every record that they point to is immutable.
@@ -86,12 +82,23 @@ func (s *State) Offer(node *Node) *Offer {
 	return s.Offers[node.Status.Offer]
 }
 
-// Drained reports whether a node is out of service. A drain is recorded under
-// the node's name, and so holds for every launcher that is started there.
+// Drained reports whether a node is out of service.
 func (s *State) Drained(node *Node) bool {
+	_, drained := s.Drain(node)
+	return drained
+}
+
+// Drain returns the reason that was given for a node's drain, if it is drained. A drain is
+// recorded under the node's name, and so holds for every launcher that is started there.
+func (s *State) Drain(node *Node) (reason string, drained bool) {
 	names := [...]string{node.ID, NodeName(node.ID), ""}
 	if offer := s.Offer(node); offer != nil {
 		names[2] = offer.Machine()
 	}
-	return slices.ContainsFunc(names[:], func(name string) bool { return s.Nodes[name] != nil && s.Nodes[name].Drained })
+	for _, name := range names {
+		if record := s.Nodes[name]; record != nil && record.Drained {
+			return record.DrainReason, true
+		}
+	}
+	return "", false
 }

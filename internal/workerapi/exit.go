@@ -28,7 +28,7 @@ func (rt routes) exit(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	exit.Generation, exit.Rank, exit.Status = int64(generation), rank, status
+	exit.Generation, exit.Rank, exit.Status, exit.Leaving = int64(generation), rank, status, false
 	if job.UID == "" {
 		if job.UID, err = rt.source.Identify(r.Context(), job.Name); err != nil {
 			return err

@@ -61,7 +61,7 @@ func (f *Flags) resolveRendezvous(l *Launch, in Input, step step) (err error) {
 		return fmt.Errorf("--standalone runs on one node, but the job needs %d; give --rdzv-endpoint HOST:PORT instead", fewest)
 	}
 	if most > 1 {
-		l.Expected = step.nodes
+		l.Expected, l.Settings.StepNodes = step.nodes, len(step.nodes)
 	}
 	if f.given("node-rank") {
 		if f.nodeRank < 0 || f.nodeRank >= most {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/internal/document"
 	"github.com/rankcoord/rankcoord/internal/topology"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -33,6 +34,10 @@ func (f *Flags) Add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.config.Device, "device", "", "the `DEVICES` to use: a kind, or some of its indices, as in gpu:0,1 (default auto)")
 	flags.StringVar(&f.prefer, "prefer", "", "the `KINDS` of device in order of preference, as in directml,gpu,cpu")
 	flags.StringVar(&f.config.Simulate, "simulate", "", "offer made-up `DEVICES`, as in gpu=8")
+	flags.StringVar(&f.config.HealthCheck.Command, "health-check", "", "a shell `COMMAND` that checks the node; a status other than 0 makes it unfit, with the last line as the reason")
+	f.config.HealthCheck.Timeout, f.config.HealthCheck.Interval = agent.DefaultCheckTimeout, agent.DefaultCheckInterval
+	flags.Var((*document.DurationFlag)(&f.config.HealthCheck.Timeout), "health-check-timeout", "how long the health check may take before it has failed")
+	flags.Var((*document.DurationFlag)(&f.config.HealthCheck.Interval), "health-check-interval", "the time between health checks of an idle or spare node")
 	f.secret.Add(flags)
 	f.etcd.Add(flags)
 }

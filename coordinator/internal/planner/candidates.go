@@ -120,11 +120,15 @@ func (d *demand) bar(n *node) reason {
 	case n.standing != present:
 		return reason{isNotReady, n.evidence}
 	case n.drained:
-		return reason{kind: isDrained}
+		return n.drain()
+	case n.Status.Unfit != "":
+		return reason{isUnfit, brief(n.Status.Unfit)}
 	case l != nil && !d.hasRanks(d.plan, n) && !l.Fits(&d.status):
 		return reason{runsAnother, brief(l.Command.Line)}
 	case d.provisional != nil && !n.offer.Provisional && !d.hasRanks(d.plan, n):
 		return reason{awaitsAddress, d.provisional.offer.Name}
+	case n.blamed != "":
+		return reason{isBlamed, n.blamed}
 	case n.heldOut:
 		return reason{kind: isHeldOut}
 	case share != nil && share.Released:

@@ -44,8 +44,9 @@ func (j *job) whenForming(o outcome) outcome {
 		}
 	}
 	if !searching(err) || j.searchIsSlow() {
-		if o.head.Arrived = hostlist.Compress(candidateNames(ready)); len(o.head.Arrived) > longestArrivals {
-			o.head.Arrived = ""
+		o.head.Arrived, o.head.Unfit = hostlist.Compress(candidateNames(ready)), j.unfitLaunchers(candidates)
+		if len(o.head.Arrived)+len(o.head.Unfit) > longestArrivals {
+			o.head.Arrived, o.head.Unfit = "", ""
 		}
 	}
 	return o.wait(err)

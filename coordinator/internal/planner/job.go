@@ -118,8 +118,8 @@ func (j *job) worthWriting(o outcome) bool {
 	if o.search() != nil && !j.searchIsSlow() {
 		return false
 	}
-	reworded := o.head.Reason != j.head.Reason || o.head.Arrived != j.head.Arrived
-	o.head.Reason, o.head.Arrived = j.head.Reason, j.head.Arrived
+	reworded := o.head.Reason != j.head.Reason || o.head.Arrived != j.head.Arrived || o.head.Unfit != j.head.Unfit
+	o.head.Reason, o.head.Arrived, o.head.Unfit = j.head.Reason, j.head.Arrived, j.head.Unfit
 	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.now.Sub(j.head.Updated).Abs() >= reasonInterval
 }
 
@@ -162,7 +162,7 @@ func (o outcome) become(state api.JobState, reason string) outcome {
 
 func (o outcome) finish(state api.JobState, reason string) outcome {
 	h := &o.head
-	h.RollCall, h.Cause, h.Absent, h.Spares, h.Arrived, h.RestartAt = 0, "", nil, nil, "", time.Time{}
+	h.RollCall, h.Cause, h.Absent, h.Spares, h.Arrived, h.Unfit, h.RestartAt = 0, "", nil, nil, "", "", time.Time{}
 	return o.become(state, reason)
 }
 

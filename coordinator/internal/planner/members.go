@@ -94,6 +94,8 @@ func (j *job) fateOf(m *member) (fate, reason) {
 		return faulted, reason{kind: hasRebooted}
 	case m.standing == gone:
 		return faulted, reason{isLost, m.evidence}
+	case m.Status.Unfit != "":
+		return faulted, reason{isUnfit, brief(m.Status.Unfit)}
 	}
 	positions := j.relocate(m.seat.Offer, m.seat.Devices, m.node)
 	for _, position := range positions {
@@ -103,7 +105,7 @@ func (j *job) fateOf(m *member) (fate, reason) {
 	}
 	switch {
 	case m.drained:
-		return evicted, reason{kind: isDrained}
+		return evicted, m.drain()
 	case m.standing == suspect:
 		return leavesAtEnd, reason{isSuspect, m.evidence}
 	case slices.Contains(positions, -1):

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"testing"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
@@ -26,5 +27,25 @@ func TestRanksMoveOnlyOnceTheirWorkersHaveStopped(t *testing.T) {
 			leaver.mute = false
 			w.expect("j", api.Running, 2, "d b c")
 		})
+	}
+}
+
+func TestALauncherThatGivesNoticeHurriesNobodyAndCostsNoRestart(t *testing.T) {
+	w := newWorld(t)
+	w.submit("{name: j, nodes: 2, max_restarts: 0}").Launched = true
+	saver, leaver := w.addLauncher("a", "j", 1, nil), w.addLauncher("b", "j", 1, nil)
+	w.addLauncher("c", "j", 1, nil)
+	w.expect("j", api.Running, 1, "a b")
+
+	saver.mute, leaver.mute, w.run("j").Stop = true, true, &model.Stop{Leaving: new(1)}
+	w.state.Nodes[saver.offer.NodeID()].Status.AnswersWithin = 10 * time.Minute
+	w.expectReason("j", "b was told to stop")
+	w.reach(leaver, false, Refuses)
+	w.pass(2 * rollCallLimit)
+	w.expect("j", api.Waiting, 1, "a b")
+	saver.mute = false
+	w.expect("j", api.Running, 2, "a c")
+	if head := w.state.Heads["j"]; head.Failures != 0 || head.Failure != nil || head.Faulted != 0 {
+		t.Errorf("the move counts as a fault: %+v", head)
 	}
 }

@@ -32,6 +32,18 @@ type node struct {
 	// absentSince is when its lease was found to have expired, if it has.
 	absentSince      time.Time
 	drained, heldOut bool
+	drainReason      string
+	// blamed says why it is held out for its workers' failures, if it is, and blamedAt when it last was.
+	blamed   string
+	blamedAt time.Time
+}
+
+// drain is the trouble of a drained node.
+func (n *node) drain() reason {
+	if n.drainReason != "" {
+		return reason{isDrainedFor, n.drainReason}
+	}
+	return reason{kind: isDrained}
 }
 
 // node returns the node with an id, or nil.
@@ -49,6 +61,7 @@ func (p *Planner) judgeNodes(now time.Time, state *model.State, sight func(name 
 		Config: p.Config, now: now, termBegan: p.began, state: state,
 		nodes: make([]*node, 0, len(p.order)), records: make([]node, len(p.order)), index: p.index,
 	}
+	evictions := latestEvictions(state)
 	for i, id := range p.order {
 		n := &c.records[i]
 		n.Node = state.Nodes[id]
@@ -69,7 +82,10 @@ func (p *Planner) judgeNodes(now time.Time, state *model.State, sight func(name 
 			p.absences[id], n.absentSince = absent, absent.since
 			n.finding, until = c.judgeExpired(n, absent)
 		}
-		n.drained = n.Drained || n.offer.Launcher != nil && state.Drained(n.Node)
+		if n.Drained || n.offer.Launcher != nil {
+			n.drainReason, n.drained = state.Drain(n.Node)
+		}
+		n.blamed, n.blamedAt = c.blameOf(n, evictions[id])
 		n.heldOut = !c.heldUntil(n).IsZero()
 		c.nodes, c.recheck = append(c.nodes, n), c.sooner(c.recheck, until)
 	}

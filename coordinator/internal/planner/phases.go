@@ -16,7 +16,7 @@ const (
 	// running: the generation's workers may run. The job is degraded if a member
 	// must leave and no node can take over.
 	running
-	// stopping: a worker has failed or a restart was asked for, and the members have yet to be told.
+	// stopping: a worker has failed, a supervisor is leaving or a restart was asked for, and the members have yet to be told.
 	stopping
 	// callingRoll: the members are being asked how they are, so that one
 	// generation can deal with all that a fault has taken.
@@ -52,6 +52,7 @@ func (j *job) decide(o outcome) outcome {
 	if o = j.watchLaunchers(o); o.head.State.Over() {
 		return o
 	}
+	o.head.StepArrived = o.head.StepArrived || j.stepHasArrived()
 	switch phase {
 	case forming:
 		return j.whenForming(o)
@@ -76,7 +77,9 @@ func (j *job) whenRunning(o outcome) outcome {
 
 func (j *job) whenStopping(o outcome) outcome {
 	o.head.Ended, o.head.Failure = true, j.failure()
-	if j.run.Stop.Failure == nil {
+	if j.run.Stop.Leaving != nil {
+		o.head.Moving = true
+	} else if j.run.Stop.Failure == nil {
 		o.head.Streak = model.Streak{} // whoever asks for a restart gets a fresh start
 	}
 	return j.openRollCall(j.examine(o), j.endCause(&o.head))

@@ -13,7 +13,8 @@ import (
 // generation's ranks, and records what is news. It changes nothing else of the job.
 func (j *job) showProgress(o outcome) outcome {
 	h := &o.head
-	if (h.Ended || o.plan != nil) && j.head.Generation > 0 && len(o.members.nodeRanks(faulted)) > 0 {
+	// In a planned move a launcher leaves once its own workers have saved, which must not hurry the others'.
+	if (h.Ended || o.plan != nil) && j.head.Generation > 0 && !j.head.Moving && len(o.members.nodeRanks(faulted)) > 0 {
 		h.Faulted = j.head.Generation
 	}
 	switch {

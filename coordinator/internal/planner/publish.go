@@ -46,7 +46,7 @@ func (j *job) publish(o outcome, kind device.Kind, seats []model.Seat, why strin
 	h.State, h.Reason, h.Pinged, h.Streak.Began = api.Running, size(h), pinged, j.now.UTC()
 	h.Ended, h.Moving, h.RollCall, h.Cause, h.Absent, h.Arrived, h.Floor, h.RestartAt = false, false, 0, "", nil, "", 0, time.Time{}
 	if j.Launched {
-		h.Commands = commandsOf(j.state, seats)
+		h.Commands, h.Unfit = commandsOf(j.state, seats), ""
 	}
 	h.Spares = j.spares(h, plan)
 	o.plan, o.orders, o.timers.lastCall, o.timers.graceUntil = plan, orders, time.Time{}, time.Time{}

@@ -22,9 +22,11 @@ type reason struct {
 type reasonKind string
 
 const (
-	// Of members, and the first two of candidates too.
+	// Of members, and the first four of candidates too.
 	isLost         reasonKind = "is lost (%s)"
 	isDrained      reasonKind = "is drained"
+	isDrainedFor   reasonKind = "is drained (%s)"
+	isUnfit        reasonKind = "is unfit (%s)"
 	isSuspect      reasonKind = "is suspect (%s)"
 	isDetached     reasonKind = "is detached (%s)"
 	isOutOfContact reasonKind = "is out of contact"
@@ -39,6 +41,7 @@ const (
 	lacksLabels    reasonKind = "lacks the labels in select"
 	isNotReady     reasonKind = "is not ready (%s)"
 	isHeldOut      reasonKind = "is held out for being lost again and again"
+	isBlamed       reasonKind = "is held out (%s)"
 	isReleasing    reasonKind = "has yet to let go of its earlier ranks"
 	isBlind        reasonKind = "cannot read its devices (%s): mend that, or set device to cpu"
 	runsAnother    reasonKind = "runs another command (%s)"

@@ -31,6 +31,9 @@ func (j *job) renew(o outcome) (outcome, error) {
 		if j.workerFailed(&o.head) && j.outOfRestarts() {
 			return o.finish(api.Failed, join("; ", troubles, j.lastFailure(&o.head))), nil
 		}
+		if j.stepIsSpent(o) {
+			return o.finish(api.Failed, cause+"; its Slurm step has no other node that can take over"), nil
+		}
 		o.head.Spares = j.spares(&o.head, j.plan)
 		return o.become(api.Degraded, cause+"; "+err.Error()), nil
 	}
@@ -42,7 +45,7 @@ func (j *job) renew(o outcome) (outcome, error) {
 		return j.openRollCall(o, cause), nil
 	}
 	if err == nil {
-		o.head.Streak = streak
+		o.head.Streak, o.head.Blame = streak, j.blameAfter(o, seats)
 		o, err = j.publish(o, j.head.Kind, seats, join("; ", cause, how))
 	}
 	if err != nil {

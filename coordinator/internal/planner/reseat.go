@@ -20,6 +20,9 @@ type seating struct {
 // It keeps the job's size if it can.
 func (j *job) reseat(o outcome) (seats []model.Seat, how string, err error) {
 	d := j.demand(&o.head, j.head.Kind, j.plan)
+	if seats, how, err = j.giveWay(d, o); seats != nil || err != nil {
+		return seats, how, err
+	}
 	var tried []seating
 	for i, leaving := range o.members.departures() {
 		s := j.vacate(d, o.members, leaving)

@@ -10,9 +10,7 @@ import (
 )
 
 const (
-	// rollCallLimit is how long a roll call waits for a member that is alive.
-	// It is three times what a launcher gives its workers to stop, by default.
-	rollCallLimit = 90 * time.Second
+	rollCallLimit = model.RollCallLimit
 	// rollCallHeadStart is how long members have to answer before they are pinged.
 	rollCallHeadStart = 20 * time.Millisecond
 )
@@ -62,7 +60,7 @@ func (j *job) accountedFor(m member, calledAt time.Time) bool {
 	case m.standing == detached && !j.fromBackup() && m.seenSince(calledAt):
 		return true // it is alive, and cannot hear the question
 	}
-	return j.now.Sub(calledAt) >= rollCallLimit
+	return j.now.Sub(calledAt) >= max(rollCallLimit, m.Status.AnswersWithin)
 }
 
 func (j *job) answered(m member) bool { return m.Status.Answers[j.UID] == j.head.RollCall }
@@ -77,8 +75,8 @@ func (j *job) closeRollCall(o outcome) outcome {
 	if !j.workerFailed(h) || len(h.Absent) > 0 || h.Failures > h.Restarts {
 		return o
 	}
-	if j.outOfRestarts() {
-		return o.finish(api.Failed, j.lastFailure(h))
+	if o = j.noteCulprit(o); j.outOfRestarts() {
+		return j.clearAlike(o).finish(api.Failed, j.lastFailure(h))
 	}
 	h.Failures++
 	if h.Streak = afterCrash(h.Streak); delay(h.Streak) > 0 {
@@ -93,11 +91,24 @@ func (j *job) closeRollCall(o outcome) outcome {
 // reports before it answers a roll call. So this is final only when that closes.
 func (j *job) failure() *api.Failure {
 	if !j.workerFailed(&j.head) {
+		if f := j.head.Failure; f != nil && f.Generation == j.head.Generation && j.leaver() != "" {
+			return nil // it was the leaver's doing, and only came to light first
+		}
 		return j.head.Failure
 	}
 	failure := api.Failure{Exit: j.blame(j.run.Stop.Failure.Exit)}
-	failure.Node = model.NodeName(j.plan.Seats[j.plan.Holder(failure.Rank)].Node)
+	failure.Node = model.NodeName(j.seatOf(failure.Rank).Node)
 	return &failure
+}
+
+func (j *job) seatOf(rank int) *model.Seat { return &j.plan.Seats[j.plan.Holder(rank)] }
+
+// leaver names the node whose supervisor has asked for a planned move, if one has.
+func (j *job) leaver() string {
+	if stop := j.run.Stop; stop != nil && stop.Leaving != nil {
+		return model.NodeName(j.seatOf(*stop.Leaving).Node)
+	}
+	return ""
 }
 
 func (j *job) workerFailed(h *model.Head) bool {
@@ -117,6 +128,8 @@ func (j *job) endCause(h *model.Head) string {
 	switch {
 	case endedByRestore(h):
 		return restored
+	case h.Ended && j.leaver() != "":
+		return j.leaver() + " was told to stop"
 	case !h.Ended, h.Moving:
 		return ""
 	case j.workerFailed(h):

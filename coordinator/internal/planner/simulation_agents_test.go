@@ -20,6 +20,8 @@ type host struct {
 	health   map[int]device.Health // of the devices that are not free, by position
 
 	down bool
+	// unfit is the reason that its health check gives, if that fails.
+	unfit string
 	// noEtcd and noGossip say which of its links to the control plane drop everything.
 	noEtcd, noGossip bool
 	// firewalled machines reject connections to the gossip port, whatever listens there.
@@ -181,7 +183,7 @@ func (c *cluster) report(a *agent) {
 	node := c.Nodes[a.id()]
 	c.takeIn(a, node)
 	status := &model.Status{Offer: a.offerHash(), Conditions: a.conditions(), Answers: map[string]int64{}, Ahead: map[string]int64{}}
-	status.Supervised = a.supervised()
+	status.Supervised, status.Unfit = a.supervised(), a.host.unfit
 	released := false
 	for _, uid := range slices.Sorted(maps.Keys(node.Shares)) {
 		share := node.Shares[uid]

@@ -52,7 +52,10 @@ func (c *cluster) checkHead(change model.JobChange) {
 		c.t.Fatalf("job %s has succeeded before all of its ranks have", after.Job)
 	case after.State == api.Failed && before.State != api.Failed && !c.mayFail(change.Job):
 		c.t.Fatalf("job %s has failed, though it could go on", after.Job)
+	case after.Failures > before.Failures && c.Runs[after.UID].Stop.Failure == nil:
+		c.t.Fatalf("job %s loses a restart, though no worker has failed", after.Job)
 	case change.Plan != nil:
+		c.checkEvictions(change, before)
 		c.checkPlan(change, before)
 	case after.Outline != before.Outline:
 		c.t.Fatalf("promise 1: the outline goes from %+v to %+v with no new plan", before.Outline, after.Outline)
@@ -72,7 +75,7 @@ func (c *cluster) mayFail(job *model.Job) bool {
 	inTouch := slices.ContainsFunc(c.agents, func(a *agent) bool {
 		return a.registered && a.offer.Launcher != nil && a.offer.Launcher.UID == job.UID
 	})
-	return crashed && limit != nil && c.head(job.UID).Restarts >= *limit || job.Launched && !inTouch || c.published[job.UID] >= manyGenerations
+	return crashed && limit != nil && c.head(job.UID).Restarts >= *limit || job.Launched && !inTouch || c.stepIsShort(job) || c.published[job.UID] >= manyGenerations
 }
 
 // checkConfirmed holds a head from a backup, which is about to be served again, to what its members have seen.
@@ -128,6 +131,10 @@ func (c *cluster) unfit(change model.JobChange, nodeRank int) string {
 		return "it has left"
 	case c.Drained(node):
 		return "it is drained"
+	case node.Status.Unfit != "":
+		return "it is unfit"
+	case !member && c.heldOutForFailures(seat.Node):
+		return "it is held out"
 	case seat.Offer != node.Status.Offer:
 		return "the seat is of its earlier life"
 	case node.Status.Ahead[job.UID] >= change.Head.Generation:

@@ -21,13 +21,13 @@ const convergenceLimit = 20 * time.Minute
 // well reports whether nothing is wrong with an agent or its machine. A firewall is not a fault.
 func (c *cluster) well(a *agent) bool {
 	h, node := a.host, c.Nodes[a.id()]
-	return a.connected() && a.registered && !a.hung && !h.noGossip && !c.Drained(node) && !slices.Contains(slices.Collect(maps.Values(h.health)), device.Failed)
+	return a.connected() && a.registered && !a.hung && !h.noGossip && h.unfit == "" && !c.Drained(node) && !slices.Contains(slices.Collect(maps.Values(h.health)), device.Failed)
 }
 
 // repair puts right whatever is wrong with a machine, but starts no launcher again.
 func (c *cluster) repair(h *host) {
 	c.powerOn(h)
-	h.noEtcd, h.noGossip = false, false
+	h.noEtcd, h.noGossip, h.unfit = false, false, ""
 	clear(h.health)
 	for _, a := range c.agents {
 		a.hung = a.hung && a.host != h

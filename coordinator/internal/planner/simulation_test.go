@@ -159,8 +159,12 @@ func (s *simulation) Launch(t *rapid.T) {
 	_, most := spec.Size()
 	hosts := slices.DeleteFunc(slices.Clone(s.hosts), func(h *host) bool { return h.down })
 	slices.Reverse(hosts) // submitted jobs tend to have the first
-	for i, h := range hosts[:min(len(hosts), most+rapid.SampledFrom([]int{0, 1, 2, -1}).Draw(t, "spares"))] {
-		s.launch(job, h, i%most, training)
+	hosts = hosts[:min(len(hosts), most+rapid.SampledFrom([]int{0, 1, 2, -1}).Draw(t, "spares"))]
+	inStep := rapid.IntRange(0, 3).Draw(t, "in a Slurm step") == 3
+	for i, h := range hosts {
+		if a := s.launch(job, h, i%most, training); inStep {
+			a.offer.Launcher.StepNodes = len(hosts)
+		}
 	}
 }
 

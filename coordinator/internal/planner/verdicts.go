@@ -67,6 +67,7 @@ func (c *cluster) cutOffFromMost() bool {
 func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	v := forgiven(n)
 	v.Drained, v.Faults, v.HeldUntil = n.drained, faults(n), c.heldUntil(n)
+	v.DrainReason, v.Unfit, v.Blamed, v.BlamedAt = n.drainReason, brief(n.Status.Unfit), n.blamed, n.blamedAt
 	switch {
 	case n.standing == asking, inJobs == undecided, n.standing == silent && v.State == api.Lost:
 		// Nothing new is known.
@@ -101,11 +102,11 @@ func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	return v
 }
 
-// forgiven returns a node's stored verdict, less the losses that an undrain has since forgiven.
+// forgiven returns a node's stored verdict, less the losses and the blame that an undrain has since forgiven.
 func forgiven(n *node) model.Verdict {
 	v := n.Verdict
 	if v.Undrained != n.Undrained {
-		v.Undrained, v.Losses, v.HeldUntil = n.Undrained, 0, time.Time{}
+		v.Undrained, v.Losses, v.HeldUntil, v.Blamed = n.Undrained, 0, time.Time{}, ""
 	}
 	return v
 }
@@ -140,8 +141,8 @@ func news(before, after model.Verdict) (messages []string) {
 	if after.State != before.State {
 		messages = append(messages, strings.TrimSuffix(fmt.Sprintf("%s: %s", cmp.Or(after.State, api.Ready), after.Reason), ": "))
 	}
-	if after.Drained && !before.Drained {
-		messages = append(messages, "drained")
+	if after.Drained && (!before.Drained || after.DrainReason != before.DrainReason) {
+		messages = append(messages, join(": ", "drained", after.DrainReason))
 	}
 	if before.Drained && !after.Drained {
 		messages = append(messages, "undrained")
@@ -149,8 +150,22 @@ func news(before, after model.Verdict) (messages []string) {
 	if after.Faults != before.Faults {
 		messages = append(messages, cmp.Or(after.Faults, "no device has a fault on record any more"))
 	}
+	if after.Unfit != before.Unfit {
+		messages = append(messages, describeChange("unfit", after.Unfit))
+	}
+	if after.Blamed != before.Blamed {
+		messages = append(messages, describeChange("held out", after.Blamed))
+	}
 	if after.HeldUntil.After(before.HeldUntil) {
 		messages = append(messages, fmt.Sprintf("held out until %s, having been lost %d times", after.HeldUntil.Format(time.RFC3339), after.Losses))
 	}
 	return messages
+}
+
+// describeChange words a condition that has begun for a reason or, with none, has ended.
+func describeChange(condition, why string) string {
+	if why == "" {
+		return "no longer " + condition
+	}
+	return condition + ": " + why
 }

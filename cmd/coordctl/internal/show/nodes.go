@@ -24,6 +24,11 @@ func Nodes(w io.Writer, nodes []api.Node) {
 		if node.Reason != "" {
 			remarks.add(string(node.State)+": "+node.Reason, node.Name)
 		}
+		for _, why := range [][2]string{{"drained", node.DrainReason}, {"held out", node.HeldOutReason}, {"unfit", node.Unfit}} {
+			if why[1] != "" {
+				remarks.add(why[0]+": "+why[1], node.Name)
+			}
+		}
 		if node.LeaseOnly {
 			remarks.add("gossip has never reached it, so its lease alone says whether it is alive", node.Name)
 		}
@@ -43,7 +48,7 @@ func Nodes(w io.Writer, nodes []api.Node) {
 func aboutNodes(remark string, names []string) string { return hostlist.Brief(names) + ": " + remark }
 
 func state(node api.Node) string {
-	return aside(string(node.State), when(node.Drained, "drained"), when(node.HeldOut, "held out"),
+	return aside(string(node.State), when(node.Drained, "drained"), when(node.HeldOut, "held out"), when(node.Unfit != "", "unfit"),
 		when(node.LeaseOnly, "lease only"), when(node.Launcher != "", "launcher"))
 }
 

@@ -74,8 +74,9 @@ export function faultsOf(node) {
   const failed = (node.devices ?? []).filter((device) => device.health === "failed");
   return [
     node.state !== "ready" && { what: node.state, why: node.reason, urgency: node.drained ? 1 : 3 },
-    node.drained && { what: "drained", urgency: 0 },
-    node.held_out && { what: "held out", why: "it keeps being lost", urgency: 1 },
+    node.drained && { what: "drained", why: node.drain_reason, urgency: 0 },
+    node.unfit && { what: "unfit", why: node.unfit, urgency: 2 },
+    node.held_out && { what: "held out", why: node.held_out_reason, urgency: 1 },
     ...failed.map((device) => ({ what: "device failed", why: `${device.kind} ${device.index}: ${device.reason ?? "no reason given"}`, urgency: 2 })),
   ].filter(Boolean);
 }

@@ -1,0 +1,55 @@
+package model
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/rankcoord/rankcoord/api"
+)
+
+// AdmitsSuccess reports whether a rank's exit with status 0 counts. s may be nil.
+//
+// After a restart or a planned move none does: a worker that exits 0 on being stopped
+// has not finished its work. Nor can the rank that is blamed take its failure back.
+func (s *Stop) AdmitsSuccess(rank int) bool {
+	return s == nil || s.Failure != nil && s.Failure.Rank != rank
+}
+
+// With returns what a Stop, which may be nil, becomes with a further failure. It is s itself if that is no news.
+func (s *Stop) With(exit api.Exit) *Stop {
+	if s != nil && s.Failure == nil {
+		return s
+	}
+	next := s
+	if s == nil || exit.Precedes(s.Failure.Exit) {
+		if exit.Leaving {
+			return &Stop{Leaving: &exit.Rank}
+		}
+		next = &Stop{Failure: &api.Failure{Exit: exit}, Log: exit.Log}
+		next.Failure.Log = ""
+	}
+	if s == nil || exit.PeerLost || exit.Leaving || SymptomOf(exit) != SymptomOf(s.Failure.Exit) {
+		return next
+	}
+	ranks := append([]int{s.Failure.Rank, exit.Rank}, s.Alike...)
+	if span := []int{slices.Min(ranks), slices.Max(ranks)}; span[0] != span[1] && !slices.Equal(span, next.Alike) {
+		next = &Stop{Failure: next.Failure, Log: next.Log, Alike: span}
+	}
+	return next
+}
+
+// Symptom is what two failures with one cause have in common.
+type Symptom struct {
+	Status int `json:"status"`
+	// Line is the start of the last line of output, without the numbers, in which ranks differ.
+	Line string `json:"line,omitempty"`
+}
+
+// SymptomOf returns the Symptom of a failure.
+func SymptomOf(exit api.Exit) Symptom {
+	const longest = 200
+	output := strings.TrimSpace(exit.Output)
+	line := slices.DeleteFunc([]rune(output[strings.LastIndexByte(output, '\n')+1:]), unicode.IsDigit)
+	return Symptom{Status: exit.Status, Line: string(line[:min(len(line), longest)])}
+}
