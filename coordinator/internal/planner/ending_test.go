@@ -97,7 +97,7 @@ func (w *world) crash() time.Duration {
 
 func TestACrashLoopSlowsDownUntilAGenerationLasts(t *testing.T) {
 	w := newWorld(t)
-	w.addAll(1, "a", "b")
+	w.add("a", 1)
 	w.submit("{name: j, nodes: 1, max_restarts: 100}")
 	w.settle()
 	expect := func(seconds ...time.Duration) {
@@ -115,6 +115,7 @@ func TestACrashLoopSlowsDownUntilAGenerationLasts(t *testing.T) {
 		t.Errorf("the events are %+v", w.state.Events)
 	}
 
+	w.add("b", 1)
 	w.state.Nodes["a"].Drained = true
 	w.expect("j", api.Running, 11, "b")
 	revision := w.state.Heads["j"].Revision

@@ -36,7 +36,7 @@ func TestTimingOfAWorkersFailure(t *testing.T) {
 		t.Error("the head has been written for a timing")
 	}
 
-	w.exit("j", 0, 1)
+	w.exit("j", 2, 1)
 	w.run("j").Stop.Failure.Time = w.now.Add(time.Minute) // its node's clock is ahead
 	w.expect("j", api.Running, 3, "a b c d")
 	w.expectTiming(api.Timing{})
