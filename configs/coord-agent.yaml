@@ -52,7 +52,7 @@ coordinator: 127.0.0.1:7470
 # --- The site's own check
 
 # A shell line. A status other than 0 makes the node unfit, with its last line as the reason.
-#health_check: /etc/rankcoord/health-check.sh
+#health_check: sh /etc/rankcoord/health-check.sh
 #health_check_timeout: 30s
 
 # The time between the checks of an idle or spare node.

@@ -65,6 +65,7 @@ func TestConfigsWorkWithEverySettingTurnedOn(t *testing.T) {
 	c, root := rig.NewCluster(t), newConfigRoot(t)
 	root.write("/etc/rankcoord/secret", c.Secret)
 	root.write("/etc/rankcoord/labels", "rack=r1\n")
+	root.write("/etc/rankcoord/health-check.sh", rig.Text(t, rig.Root("configs/health-check.sh")))
 	root.write("/etc/rankcoord/topology.conf", rig.Text(t, rig.Root("configs/topology.conf")))
 	turnOn := func(file string) string {
 		text := regexp.MustCompile(`(?m)^#(\w)`).ReplaceAllString(rig.Text(t, rig.Root(file)), "$1")

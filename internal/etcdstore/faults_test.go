@@ -41,7 +41,7 @@ func TestFaultsLastUntilAnUndrainOrAReboot(t *testing.T) {
 	publish(0, xid)
 	f.expectFaults("once published", "boot", xid)
 
-	must(t, f.Undrain(t.Context(), "a", []string{"a"}, ""))
+	must(t, f.Undrain(t.Context(), "a", []string{"a"}))
 	publish(0, xid)
 	f.expectFaults("after a report that an undrain has overtaken", "boot", nil)
 	inbox, err := p.Subscribe(t.Context())
@@ -80,7 +80,7 @@ func TestAnUndrainLeavesTheVerdictToTheLeaderAndGoesWithItsNode(t *testing.T) {
 	}
 
 	must(t, p.Leave(t.Context(), model.Status{}))
-	must(t, f.Drain(t.Context(), []string{"a"}))
+	must(t, f.Drain(t.Context(), []string{"a"}, ""))
 	f.commit(term, &model.Changes{Forget: []model.Removal{{Node: "a", StatusRevision: f.state().Nodes["a"].StatusRevision}}})
 	for prefix, want := range map[string]int64{"undrains/": 0, "inbox/": 0, "nodes/": 0, "drains/": 1} {
 		resp, err := f.client.Get(t.Context(), f.Prefix()+prefix, clientv3.WithPrefix())

@@ -40,7 +40,7 @@ func TestALauncherThatGivesNoticeHurriesNobodyAndCostsNoRestart(t *testing.T) {
 	saver.mute, leaver.mute, w.run("j").Stop = true, true, &model.Stop{Leaving: new(1)}
 	w.state.Nodes[saver.offer.NodeID()].Status.AnswersWithin = 10 * time.Minute
 	w.expectReason("j", "b was told to stop")
-	w.reach(leaver, false, Refuses)
+	w.reach(leaver, false, model.Refuses)
 	w.pass(2 * rollCallLimit)
 	w.expect("j", api.Waiting, 1, "a b")
 	saver.mute = false

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func TestASlurmStepFailsOnlyWhenNoNodeCanCome(t *testing.T) {
@@ -27,7 +28,7 @@ func TestASlurmStepFailsOnlyWhenNoNodeCanCome(t *testing.T) {
 				launchers[name].offer.Launcher.StepNodes = test.stepNodes
 			}
 			w.expect("j", api.Running, 1, "a b")
-			w.reach(launchers["b"], false, Refuses)
+			w.reach(launchers["b"], false, model.Refuses)
 			w.pass(2 * timeout)
 			if head := w.state.Heads["j"]; head.State != test.want {
 				t.Errorf("the job is %s (%s), want %s", head.State, head.Reason, test.want)
