@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive,staticcheck // requests then read as the protocol's table does
+	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive // requests then read as the protocol's table does
 )
 
 func (f *fixture) borrow() *Client {

@@ -5,7 +5,7 @@ package tcpstore
 import (
 	"testing"
 
-	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive,staticcheck // requests then read as the protocol's table does
+	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive // requests then read as the protocol's table does
 )
 
 const gloo0, gloo1, ncclID = "/default_pg/0//cpu//0/0", "/default_pg/0//cpu//0/1", "/default_pg/0//cuda//0"

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/rankcoord/rankcoord/internal/ports"
-	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive,staticcheck // requests then read as the protocol's table does
+	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive // requests then read as the protocol's table does
 )
 
 // fixture is a server on a port that is held as an agent holds it.

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive,staticcheck // requests then read as the protocol's table does
+	. "github.com/rankcoord/rankcoord/launcher/tcpstore/storetest" //nolint:revive // requests then read as the protocol's table does
 )
 
 // FuzzRequests checks that no input breaks a store or loses any of its memory,

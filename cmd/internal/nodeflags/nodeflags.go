@@ -54,11 +54,9 @@ func (f *Flags) read() (cfg agent.Config, err error) {
 	if cfg.Secret, err = f.secret.Load(); err != nil {
 		return cfg, err
 	}
-	access, err := f.etcd.Load()
-	if err != nil {
+	if cfg.Etcd, err = f.etcd.Load(); err != nil {
 		return cfg, err
 	}
-	cfg.Etcd = agent.EtcdAccess(access)
 	if f.prefer != "" {
 		if cfg.Prefer, err = device.ParseKinds(f.prefer); err != nil {
 			return cfg, err
