@@ -193,6 +193,8 @@ func TestWhatTorchrunIgnoresIsWarnedOfIfItLooksLikeAMistake(t *testing.T) {
 		elastic + "--rdzv-conf timeout=9 t.py":               "1 1 10m0s",
 		elastic + "--rdzv-conf timeout=3600 t.py":            "0 1 1h0m0s",
 		"--signals-to-handle SIGKILL,USR1,SIGUSR2 t.py":      "2 1 10m0s",
+		"TORCHELASTIC_HEALTH_CHECK_PORT=8080 t.py":           "1 1 10m0s",
+		"TORCHELASTIC_ENABLE_FILE_TIMER=1 t.py":              "0 1 10m0s",
 		"--logs-specs mine --event-log-handler console t.py": "2 1 10m0s",
 	})
 }

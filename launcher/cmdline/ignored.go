@@ -14,10 +14,8 @@ func (f *Flags) dropIgnored(l *Launch, in Input) {
 	if f.logsSpecs != "default" {
 		l.warnf("--logs-specs %q is ignored: it names Python code inside torchrun; --log-dir, --redirects and --tee still hold", f.logsSpecs)
 	}
-	for _, variable := range []string{"TORCHELASTIC_ENABLE_FILE_TIMER", "TORCHELASTIC_HEALTH_CHECK_PORT"} {
-		if in.Getenv(variable) != "" {
-			l.warnf("%s is ignored: it starts a server inside torchrun; --hang-timeout ends a generation that has stalled", variable)
-		}
+	if variable := "TORCHELASTIC_HEALTH_CHECK_PORT"; in.Getenv(variable) != "" {
+		l.warnf("%s is ignored: it starts a server inside torchrun; --hang-timeout ends a generation that has stalled", variable)
 	}
 	if fewest, _ := l.Job.Size(); fewest == 1 && (f.standalone || strings.HasSuffix(strings.TrimSpace(f.endpoint), ":0")) {
 		_ = setSize(&l.Job, "1") // nobody else could join

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/install"
 )
 
 // The variables that turn the timer on, with "1", and that name its pipe.
@@ -46,7 +48,7 @@ type request struct {
 // Serve makes the pipe at path, or at a temporary one if that is "". The caller closes the result.
 func Serve(path string, logger *slog.Logger) (*Server, error) {
 	if path == "" {
-		path = filepath.Join(os.TempDir(), "watchdog_timer_"+rand.Text())
+		path = filepath.Join(install.TempDir(), "watchdog_timer_"+rand.Text())
 	}
 	if info, err := os.Lstat(path); err == nil && (info.Mode().Type() == os.ModeNamedPipe || info.Mode().IsRegular() && info.Size() == 0) {
 		_ = os.Remove(path) // an earlier run has left it, or mktemp has made it

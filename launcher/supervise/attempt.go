@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/launcher/console"
 )
 
@@ -30,7 +31,7 @@ func newAttempt(logs *Logs, generation int64, warnings *console.Stream) *attempt
 	a := &attempt{logs: logs, duplicates: map[Streams]*console.Stream{}, warnings: warnings}
 	if logs.folder != "" {
 		a.dir = filepath.Join(logs.folder, fmt.Sprintf("attempt_%d", generation-1))
-		if os.MkdirAll(a.dir, 0o777) == nil && hasRoom(a.dir) {
+		if os.MkdirAll(a.dir, 0o777) == nil && install.HasRoom(a.dir) {
 			a.errorDir = a.dir
 			return a
 		}
@@ -40,26 +41,14 @@ func newAttempt(logs *Logs, generation int64, warnings *console.Stream) *attempt
 	return a
 }
 
-// tempFolder makes a folder in the first of the usual temporary places that can
-// be written to, and returns "" if none can.
+// tempFolder makes a temporary folder, and returns "" if there is no room for one.
 func tempFolder(pattern string) string {
-	for _, parent := range []string{os.TempDir(), "/var/tmp", "/dev/shm"} {
-		parent, _ = filepath.Abs(parent)
-		if dir, err := os.MkdirTemp(parent, pattern); err == nil {
-			if hasRoom(dir) {
-				return dir
-			}
-			_ = os.Remove(dir)
-		}
+	parent := install.TempDir()
+	if !install.HasRoom(parent) {
+		return ""
 	}
-	return ""
-}
-
-// hasRoom tries a write, since a full file system may still take empty files and folders.
-func hasRoom(dir string) bool {
-	trial := filepath.Join(dir, ".trial")
-	defer os.Remove(trial)
-	return os.WriteFile(trial, make([]byte, maxOutput), 0o600) == nil
+	dir, _ := os.MkdirTemp(parent, pattern)
+	return dir
 }
 
 // errorFile returns where a worker may record its exception, or "" if it has no such place.

@@ -15,14 +15,16 @@ import (
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/storage"
 	"go.etcd.io/raft/v3/raftpb"
+
+	"github.com/rankcoord/rankcoord/internal/install"
 )
 
 // startInMemory starts a member that nothing done to a disk can harm. etcd
 // cannot be made without a folder, so it borrows one for that moment, in the
 // first place that will do.
 func (s *Server) startInMemory(ctx context.Context) (first error) {
-	home, _ := os.UserHomeDir()
-	places := slices.Compact([]string{"/dev/shm", os.TempDir(), "/tmp", "/var/tmp", cmp.Or(home, "."), "."})
+	const memory = "/dev/shm" // the quickest, so it comes first
+	places := append([]string{memory}, slices.DeleteFunc(install.TempPlaces(), func(place string) bool { return place == memory })...)
 	for _, place := range places {
 		err := s.startIn(ctx, place)
 		if err == nil || ctx.Err() != nil {
