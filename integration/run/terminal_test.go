@@ -114,6 +114,18 @@ if os.environ["RANK"] == "1":
 	launcher.Succeed()
 }
 
+// An editor's console, ssh with a command and `docker run -i` all give pipes and no terminal.
+func TestRunShowsPromptsBetweenPipes(t *testing.T) {
+	t.Parallel()
+	j := rig.NewJob(t, "--nproc-per-node", "2").Script(`[ "$RANK" = 1 ] || { printf 'name? '; read -r name; echo "hello $name"; }`)
+	j, screen := onScreen(t, j.Under("sh", "-c", `head -n 1 | "$@" | cat`, "sh"))
+	launcher := j.Start()
+	screen.await("name? ")
+	fmt.Fprintln(screen, "ada")
+	screen.await("hello ada\n")
+	launcher.Succeed()
+}
+
 func TestRunAloneSaysNothingOfBeingSuspended(t *testing.T) {
 	t.Parallel()
 	j := rig.NewJob(t, "--failure-timeout", "1s", "--max-restarts", "1")

@@ -16,7 +16,7 @@ import (
 // ChooseDevices settles which devices this node offers, given the value of
 // --device. That flag overrides the job file.
 func (l *Launch) ChooseDevices(flag string) (device.Selector, error) {
-	if l.noDevices = strings.EqualFold(strings.TrimSpace(flag), "none"); l.noDevices {
+	if l.noDevices = l.noDevices || strings.EqualFold(strings.TrimSpace(flag), "none"); l.noDevices {
 		if l.Procs.Count == 0 && l.Procs.Kind != device.CPU {
 			return device.Selector{}, errors.New("--device none probes nothing, so there are no devices to count; give --nproc-per-node a number")
 		}

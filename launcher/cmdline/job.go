@@ -43,7 +43,7 @@ func (f *Flags) resolveJob(l *Launch, getenv func(string) string, step step) (er
 	// The number of workers is the node's own affair, so that launchers may differ in it.
 	l.Procs, job.ProcsPerNode = Procs{Count: job.ProcsPerNode}, 0
 	if f.given("nproc-per-node") || f.file == "" && !step.inside() {
-		if l.Procs, err = parseProcs(f.nprocPerNode); err != nil {
+		if err := l.resolveProcs(f.nprocPerNode, getenv); err != nil {
 			return err
 		}
 	}

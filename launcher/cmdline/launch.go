@@ -49,7 +49,7 @@ type Launch struct {
 
 	// numbered is set if a node rank was given, even one that does not count.
 	numbered bool
-	// noDevices is set by --device none.
+	// noDevices is set by --device none, and for devices that only PyTorch knows.
 	noDevices bool
 }
 

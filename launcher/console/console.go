@@ -61,8 +61,14 @@ func (s *Stream) Terminal() *os.File {
 }
 
 // Watched reports whether a person may be reading s as it is written: on a
-// terminal, or through a program such as tee in a line that was typed on one.
+// terminal, or through a program such as tee, ssh or an editor while they can answer.
 func (s *Stream) Watched() bool {
 	info := stat(s.out)
-	return s.Terminal() != nil || info != nil && !info.Mode().IsRegular() && term.IsTerminal(int(os.Stdin.Fd()))
+	return s.Terminal() != nil || info != nil && !info.Mode().IsRegular() && interactive(os.Stdin)
+}
+
+// interactive reports whether what is read from in may be typed later, unlike a file's text or /dev/null.
+func interactive(in *os.File) bool {
+	info := stat(in)
+	return term.IsTerminal(int(in.Fd())) || info != nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
 }
