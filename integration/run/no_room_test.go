@@ -18,8 +18,8 @@ func TestSystemRunDoesWithoutEveryTemporaryFolder(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			j := rig.NewJob(t, "--redirects", "3").
-				Under("unshare", "--mount", "sh", "-c", keepOut+`for dir in "$TMPDIR" /var/tmp /dev/shm; do `+spoil+` || exit; done; exec "$@"`, "sh").
+			j, _ := rig.NewStandingJob(t, "1", "--redirects", "3") // a hosted store needs a folder for a moment
+			j = j.Under("unshare", "--mount", "sh", "-c", keepOut+`for dir in "$TMPDIR" /var/tmp /dev/shm; do `+spoil+` || exit; done; exec "$@"`, "sh").
 				Script(`echo "error file: ${TORCHELASTIC_ERROR_FILE-none}"`)
 			launcher := j.Start()
 			j.Equal("what the worker printed", launcher.Succeed(), "error file: none\n")

@@ -44,7 +44,7 @@ func (l *Launch) Hosting(ctx context.Context, node string, haveSecret bool) (h H
 		h.Listen = l.Address
 	case address.ResolvesHere(ctx, host):
 		h.Listen = ":" + port
-	case l.IsHost != nil || node == host || address.IsOwnName(host):
+	case l.IsHost != nil || node == host || address.IsOwnName(host) || l.mayBeForwarded && forwardsHere(ctx, l.Address, port):
 		h.Listen, h.Own = ":"+port, net.JoinHostPort("127.0.0.1", port)
 	}
 	return h

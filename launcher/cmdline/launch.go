@@ -49,6 +49,8 @@ type Launch struct {
 
 	// numbered is set if a node rank was given, even one that does not count.
 	numbered bool
+	// mayBeForwarded is set if this launcher hosts behind an endpoint that leads to its machine.
+	mayBeForwarded bool
 	// noDevices is set by --device none, and for devices that only PyTorch knows.
 	noDevices bool
 }
@@ -74,6 +76,7 @@ func (f *Flags) Resolve(in Input) (*Launch, error) {
 	if err := f.resolveRendezvous(l, in, step); err != nil {
 		return nil, err
 	}
+	l.mayBeForwarded = f.hostsUnderTorchrun(l.Lone())
 	if err := f.nameJob(l, in.Getenv, step); err != nil {
 		return nil, err
 	}
