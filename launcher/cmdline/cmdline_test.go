@@ -211,6 +211,7 @@ func TestCommand(t *testing.T) {
 		"./tool":                             "python3 -u ./tool",
 		"./plain":                            "python3 -u ./plain",
 		"pypy":                               "python3 -u pypy",
+		"run.sh":                             "run.sh",
 		"./binary":                           "./binary",
 		"t.py $local_rank $$ $${local_rank}": "python3 -u t.py 1 $ ${local_rank}",
 		"env $local_rank $$ ${local_rank}":   "env $local_rank $$ 1",

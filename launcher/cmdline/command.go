@@ -39,7 +39,7 @@ func (f *WorkerFlags) resolveCommand(w *Workers, args []string, getenv func(stri
 	args, w.template = f.cut(args), f.likeTorchrun(args[0])
 	if !w.template || f.noPython && !f.runPath {
 		w.Args = args
-		if w.Path, err = exec.LookPath(args[0]); err != nil {
+		if w.Path, err = findCommand(args[0]); err != nil {
 			return fmt.Errorf("cannot run %q: %w; check the name and PATH", args[0], errors.Unwrap(err))
 		}
 		return nil
@@ -56,6 +56,17 @@ func (f *WorkerFlags) resolveCommand(w *Workers, args []string, getenv func(stri
 		return fmt.Errorf("cannot run %q: %w; put python3 on PATH, or name an interpreter in PYTHON_EXEC", python[0], errors.Unwrap(err))
 	}
 	return nil
+}
+
+// findCommand looks on PATH, and then in the current folder, where a Python script would be found.
+func findCommand(name string) (string, error) {
+	path, err := exec.LookPath(name)
+	if err != nil && filepath.IsLocal(name) {
+		if here, err := exec.LookPath("./" + name); err == nil {
+			return here, nil
+		}
+	}
+	return path, err
 }
 
 // ArgsOf returns one worker's arguments. Where torchrun could run the line they
@@ -94,7 +105,7 @@ func isScript(name string) bool {
 	if err != nil {
 		return false
 	}
-	switch _, err := exec.LookPath(name); {
+	switch _, err := findCommand(name); {
 	case err != nil:
 		return true
 	case info.IsDir(): // such as ./env, beside the command of that name
