@@ -84,6 +84,9 @@ class Script:
     def watch(self) -> None:
         """Starts to watch whatever the script can name and is not watched yet."""
         for name in sys.modules.keys() - self._modules:
+            spec = origins.namespace(sys.modules.get(name)).get("__spec__")
+            if getattr(spec, "_initializing", False):
+                continue
             self._modules.add(name)
             if name == "random":
                 self._generators.setdefault(name, trace.generators()[name])
@@ -125,7 +128,7 @@ class Script:
                 old, new = before.get(key, _ABSENT), now.get(key)
                 if origins.is_ours(new):
                     continue
-                if callable(old) and type(holder) not in (list, set):
+                if callable(old) and (key in self._words or _is_users(new)):
                     self._patched = self._patched or f"{by}replaces {name}.{key}"
                 elif is_library and not (old is _ABSENT and _is_cached(key, new)):
                     self._changed = self._changed or f"{by}changes {name}.{key}"
