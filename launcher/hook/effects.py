@@ -61,7 +61,7 @@ class Effects:
         self._depth = sys.getrecursionlimit()
 
         self._register, self._show = atexit.register, warnings.showwarning
-        atexit.register, warnings.showwarning = self._hold_handler, self._hold_warning  # type: ignore[assignment]
+        atexit.register, warnings.showwarning = self._hold_handler, self._hold_warning
         for stream in ("stdout", "stderr"):
             vars(getattr(sys, stream))["write"] = partial(self._hold_text, stream)
 
@@ -88,8 +88,10 @@ class Effects:
             self._show(*warning, **keywords)
 
     def _hold_text(self, stream: str, text: str) -> int:
-        write = lambda: print(text, end="", file=getattr(sys, stream))  # noqa: E731
-        self._redo.append(write) if self._holding else write()
+        if self._holding:
+            self._redo.append(partial(self._hold_text, stream, text))
+        else:
+            getattr(sys, stream).write(text)
         return len(text)
 
     def _note(self, change: Callable[[Any], object], old: Any, new: Any) -> None:

@@ -53,7 +53,7 @@ class Learner:
         self._journal, self._ahead, self._go_cold = journal, ahead, go_cold
         self._hidden = {name: done for done in ahead for name in done.modules}
         self._script = Script()
-        self._lock, self._thread = _thread.RLock(), _thread.get_ident()  # type: ignore[attr-defined]
+        self._lock, self._thread = _thread.RLock(), _thread.get_ident()
         self._recorded, self._files = 0, 0
         self._said: set[str] = set()
         # _trace follows the outermost import of a library, while there is one.
@@ -61,7 +61,7 @@ class Learner:
         origins.around_imports(self._around)
         vars(os).update(putenv=self._noting(os.putenv), unsetenv=self._noting(os.unsetenv))
 
-    def _noting(self, real: Callable[..., None]) -> Callable[..., None]:
+    def _noting(self, real: Callable[..., None]) -> Any:
         @origins.hidden
         def change(name: Any, *value: Any) -> None:
             real(name, *value)
@@ -124,7 +124,7 @@ class Learner:
             self._script.accept()
             self._script.watch()
             if succeeded:
-                self._record(spec.name, imported, _resident() - resident, why)
+                self._record(spec.name, imported, _resident() - resident, why, by_user=by_user)
 
         return end
 
@@ -148,12 +148,15 @@ class Learner:
         names = [name for name, source in self._variables(imported).items() if not source]
         return f"works out {names[0]}" if names else ""
 
-    def _record(self, name: str, imported: trace.Trace, size: int, why: str) -> None:
+    def _record(
+        self, name: str, imported: trace.Trace, size: int, why: str, *, by_user: bool
+    ) -> None:
         variables = self._variables(imported)
         reads = set(filter(imported.reads, os.environ)) - variables.keys()
         files = dict(list(self._script.files.items())[self._files :])
         self._recorded, self._files = self._recorded + 1, len(self._script.files)
         entry = {"name": name, "files": files, "variables": variables, "withheld": bool(why)}
+        entry["by_user"] = by_user
         entry["reads"] = sorted(reads | (self._script.mentioned if variables else set()))
         self._journal.write("withheld" if why else "import", f"{max(size, 0)} {entry!a}")
         if why and why not in self._said:
@@ -167,7 +170,7 @@ class Learner:
             if done.waiting and any(done.packages & later.needs for later in due):
                 due.insert(0, done)
         self._script.look()
-        by_user, settings = self._by_user(), trace.settings()
+        by_user, settings = self._by_user() and wanted.by_user, trace.settings()
         for done in due:
             doing = self._script.objection(done.trace, by_user and done is wanted, settings)
             seen = {*done.variables, *self._variables(done.trace)}
@@ -190,7 +193,9 @@ class Learner:
                 for name in done.trace.modules if finder is not self._trace else ():
                     finder.find_spec(name, None)
             self._script.accept()
-            self._record(done.name, done.trace, done.size, self._computed(done.trace))
+            self._record(
+                done.name, done.trace, done.size, self._computed(done.trace), by_user=done.by_user
+            )
         self._script.watch()
         return True
 

@@ -101,7 +101,7 @@ def namespace(holder: object) -> Any:
     """Returns the attributes of a module, class or object, without running any of its code."""
     try:
         base = type if issubclass(type(holder), type) else object
-        return base.__getattribute__(holder, "__dict__")  # type: ignore[arg-type]
+        return base.__getattribute__(holder, "__dict__")
     except Exception:
         return {}
 
@@ -127,7 +127,7 @@ def literals(code: CodeType) -> Iterator[str]:
 def is_ours(thing: object) -> bool:
     """Reports whether a function or an object is the hook's own."""
     if type(thing) is type(is_ours):
-        return bool(thing.__globals__.get("__package__") == __package__)  # type: ignore[attr-defined]
+        return bool(thing.__globals__.get("__package__") == __package__)
     return str(type(thing).__module__).startswith(str(__package__))
 
 

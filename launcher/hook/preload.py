@@ -37,6 +37,7 @@ class Preloaded:
     def __init__(self, entry: dict[str, Any], size: int) -> None:
         """Prepares for an entry of a worker's record."""
         self.name: str = entry["name"]
+        self.by_user: bool = entry["by_user"]
         self.size = size
         self.waiting = True
         self.variables = {name: _literal(*source) for name, source in entry["variables"].items()}

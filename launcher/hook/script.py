@@ -169,6 +169,8 @@ def _is_cached(key: object, value: object) -> bool:
     """Reports whether a new attribute is one that Python or a lazy module adds by itself."""
     if issubclass(type(value), _MODULE) or str(key).startswith("__"):
         return True
-    return (
-        callable(value) and origins.of_module(str(getattr(value, "__module__", ""))) != origins.USER
-    )
+    return callable(value) and not _is_users(value)
+
+
+def _is_users(value: object) -> bool:
+    return origins.of_module(str(getattr(value, "__module__", ""))) == origins.USER

@@ -30,7 +30,7 @@ def _released(within: float) -> bool:
 
 def _queued() -> float:
     """Returns the seconds for which this thread has waited for a CPU."""
-    return int([*origins.read("/proc/thread-self/schedstat").split(), 0, 0][1]) / 1e9
+    return int((origins.read("/proc/thread-self/schedstat") or b"0 0").split()[1]) / 1e9
 
 
 def _descriptors() -> set[int]:

@@ -148,7 +148,7 @@ class Trace:
             sys.meta_path.remove(self)
         for holder, name, real in self._spies:
             setattr(holder, name, real)
-        # Each name in a copy is an object of its own, so its references show whether the copy is kept.
+        # Each name in a copy is a new object, whose references show whether the copy is kept.
         counts = [sys.getrefcount(name) for name in self._copied]
         self._names.update(os.fsdecode(n) for n, count in zip(self._copied, counts) if count > 3)
         modules, shared, states, held = self._before

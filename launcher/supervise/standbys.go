@@ -2,10 +2,8 @@ package supervise
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -239,23 +237,4 @@ func (b *Standbys) teach() {
 		default:
 		}
 	}
-}
-
-func (b *Standbys) check() {
-	err := b.crew.Err()
-	if err == nil && headroom(os.DirFS("/")) < 0 {
-		err = errors.New("the standbys were stopped, since memory has run short")
-	}
-	if err != nil {
-		b.say("the next start will be cold: " + err.Error())
-		b.dismiss()
-		b.lost = true
-		return
-	}
-	for i, journal := range b.crew.Journals {
-		if journal.Ready < strings.Count(b.records[i].Record, "\n") {
-			return
-		}
-	}
-	b.say(readyMessage)
 }

@@ -1,7 +1,9 @@
 package supervise
 
 import (
+	"errors"
 	"os"
+	"strings"
 
 	"github.com/rankcoord/rankcoord/launcher/proctree"
 	"github.com/rankcoord/rankcoord/launcher/standby"
@@ -29,6 +31,26 @@ func (b *Standbys) hire() {
 		b.dismiss()
 		b.lost = true
 	}
+}
+
+// check gives the crew up if one has died or memory has run short, and says when it is ready.
+func (b *Standbys) check() {
+	err := b.crew.Err()
+	if err == nil && headroom(os.DirFS("/")) < 0 {
+		err = errors.New("the standbys were stopped, since memory has run short")
+	}
+	if err != nil {
+		b.say("the next start will be cold: " + err.Error())
+		b.dismiss()
+		b.lost = true
+		return
+	}
+	for i, journal := range b.crew.Journals {
+		if journal.Ready < strings.Count(b.records[i].Record, "\n") {
+			return
+		}
+	}
+	b.say(readyMessage)
 }
 
 func (b *Standbys) commands() ([]proctree.Command, error) {
