@@ -76,8 +76,8 @@ func (j *trainingJob) steps() map[int][]step {
 	byRank := map[int][]step{}
 	for line := range strings.Lines(string(text)) {
 		var s step
-		var at int64
-		if _, err := fmt.Sscanf(line, "%d %d %d\n", &s.rank, &s.pid, &at); err == nil && !j.past[s.pid] {
+		var number, at int64
+		if _, err := fmt.Sscanf(line, "%d %d %d %d\n", &s.rank, &s.pid, &number, &at); err == nil && !j.past[s.pid] {
 			s.at = time.Unix(0, at)
 			byRank[s.rank] = append(byRank[s.rank], s)
 		}
