@@ -13,7 +13,7 @@ const (
 	// A rank that makes a step 25% longer works for a fifth of the step while its
 	// peers wait. slowLead is less by the error of sampling, and a rank that has been
 	// named stays so down to keptLead.
-	slowLead, keptLead = 0.16, 0.10
+	slowLead, keptLead = 0.14, 0.08
 	// fewestWindows is how many windows show that a rank keeps being late.
 	fewestWindows = 4
 	mostSlow      = 16
