@@ -126,7 +126,7 @@ class Successor:
             self._ahead.append(done)
 
     def _pace(self) -> None:
-        if os.sched_getscheduler(0) != os.SCHED_IDLE:
+        if os.sched_getscheduler(0) == os.SCHED_BATCH:
             _released(min((_queued() - self._queued) * _COURTESY, _POLL))
             self._queued = _queued()
 
