@@ -1,11 +1,13 @@
 package probe
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -79,6 +81,23 @@ func (r Report) Usable(n int) ([]device.Device, error) {
 	}
 	return nil, fmt.Errorf("%w: %d asked for, and only %d of %d free; occupied: %s",
 		ErrOccupied, n, len(usable), total, strings.Join(occupied, ", "))
+}
+
+// Confirm returns check's error about a report. If that is [ErrOccupied], it first
+// takes further readings: an idle GPU shows a load while its driver starts.
+func (p *Prober) Confirm(ctx context.Context, r Report, check func(Report) error) (Report, error) {
+	const samples, apart = 3, time.Second
+	err := check(r)
+	for taken := 1; taken < samples && errors.Is(err, ErrOccupied); taken++ {
+		select {
+		case <-ctx.Done():
+			return r, context.Cause(ctx)
+		case <-time.After(apart):
+		}
+		r = p.Probe(ctx)
+		err = check(r)
+	}
+	return r, err
 }
 
 func (r Report) usableOf(kind device.Kind) []device.Device {

@@ -12,7 +12,7 @@ import (
 type inventory []entry
 
 type entry struct {
-	device.Device
+	driver.Reading
 	// offered is decided when the device is first seen. Losing a device can
 	// renumber the rest, and a mask of indices must not then take in a stranger's.
 	offered bool
@@ -27,7 +27,7 @@ func (inv inventory) update(fresh []driver.Reading, offer []int) inventory {
 		for i := range fresh {
 			if !taken[i] && match(&e.Info, &fresh[i].Info) {
 				taken[i] = true
-				e.follow(fresh[i].Device)
+				e.follow(fresh[i])
 				return true
 			}
 		}
@@ -39,34 +39,35 @@ func (inv inventory) update(fresh []driver.Reading, offer []int) inventory {
 	}
 	for i := range inv {
 		if e := &inv[i]; e.gone && !take(e, resemble) {
-			e.Device = device.Device{Info: e.Info, Health: device.Failed, Reason: "the driver no longer lists it"}
+			e.Reading = driver.Reading{Device: device.Device{Info: e.Info}}
+			e.Lose("the driver no longer lists it")
 		}
 	}
 
 	for _, index := range offer {
 		if i := slices.IndexFunc(fresh, driver.HasIndex(index)); !taken[i] {
 			taken[i] = true
-			inv = append(inv, entry{Device: fresh[i].Device, offered: true})
+			inv = append(inv, entry{Reading: fresh[i], offered: true})
 		}
 	}
 	for i, r := range fresh {
 		if !taken[i] {
-			inv = append(inv, entry{Device: r.Device})
+			inv = append(inv, entry{Reading: r})
 		}
 	}
 	return inv
 }
 
 // follow replaces the entry's reading, but not the identity that jobs know it by.
-func (e *entry) follow(d device.Device) {
+func (e *entry) follow(d driver.Reading) {
 	switch {
 	case anonymous(e.Info):
-	case anonymous(d.Info):
-		d.Info = e.Info // a lost device tells only its index
+	case anonymous(d.Info) || d.Lost:
+		d.Info = e.Info // a lost device tells little more than its index
 	default:
 		d.UUID = e.UUID
 	}
-	e.Device, e.gone = d, false
+	e.Reading, e.gone = d, false
 }
 
 func anonymous(d device.Info) bool { return d.UUID == "" && d.PCIAddress == "" && d.LUID == "" }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"time"
 
@@ -24,6 +23,7 @@ type monitor struct {
 	next      chan struct{} // closed when the reading that has yet to start ends
 	running   bool
 	started   time.Time // of the reading under way
+	lastGood  time.Time // when the latest reading that worked ended
 	answered  bool
 	timedOut  bool  // the last reading ran out of time
 	err       error // of the last reading
@@ -102,17 +102,17 @@ func (p *Prober) readNext(m *monitor) bool {
 	return true
 }
 
-// noDriverOrDevice matches how vendors' software says that it found no driver or no device.
-var noDriverOrDevice = regexp.MustCompile(`(?i)driver.not.loaded|NVML cannot start: error 9$|communicate with the NVIDIA driver|` +
-	`\bno (\w+ )?(device|card)s? (\w+ )?found|dcmi mod\w+ initializ\w+ failed`)
-
 // checkAgainstBus judges a vendor's error by whether the PCI bus has one of its devices.
 // Login nodes often share their software with the machines that have them.
 func (p *Prober) checkAgainstBus(err error, pci driver.PCIClass) error {
 	switch {
+	case driver.NoPermission.MatchString(err.Error()):
+		if driver.IsAbsent(err) && p.countOnBus(pci) > 0 {
+			return errors.New(err.Error()) // the device is there, so this is no absence
+		}
 	case driver.IsAbsent(err) && p.countOnBus(pci) > 0:
 		return driver.Absent(err.Error() + ", although the PCI bus has such a device: install its driver")
-	case noDriverOrDevice.MatchString(err.Error()) && p.countOnBus(pci) == 0:
+	case driver.NoDriverOrDevice.MatchString(err.Error()) && p.countOnBus(pci) == 0:
 		return fmt.Errorf("%w, and %w", err, driver.Absent("the PCI bus has no such device"))
 	}
 	return err
@@ -148,6 +148,7 @@ func (p *Prober) takeIn(m *monitor, fresh []driver.Reading, err error) {
 	for i := range fresh {
 		fresh[i].Kind, fresh[i].Vendor = m.vendor.Kind, m.vendor.ID
 		fresh[i].Name = driver.Printable(fresh[i].Name)
+		p.fatal.judgeECC(&fresh[i])
 	}
 	if err == nil {
 		err = m.confirmLosses(fresh)
@@ -167,9 +168,9 @@ func (p *Prober) takeIn(m *monitor, fresh []driver.Reading, err error) {
 
 	var visible []driver.Reading
 	visible, m.maskErr = m.vendor.Visible(fresh, os.LookupEnv)
-	m.inventory = m.inventory.update(fresh, selectIndices(visible, p.opts.Device.Indices))
+	m.inventory, m.lastGood = m.inventory.update(fresh, selectIndices(p.withoutIntegrated(m, visible), p.opts.Device.Indices)), time.Now()
 	for _, e := range m.inventory {
-		if e.Health == device.Failed {
+		if e.Health == device.Failed && !e.Temporary {
 			p.record(e.Info, e.Reason)
 		}
 	}
@@ -195,6 +196,21 @@ func (m *monitor) confirmLosses(fresh []driver.Reading) error {
 	maps.Copy(missed, m.missed)
 	m.missed = missed
 	return errors.New("a device is missing from the list, which the next probe must confirm")
+}
+
+// withoutIntegrated leaves out the GPUs that are there to drive a display, unless
+// the user has named them, or has asked for their kind and there is no other.
+func (p *Prober) withoutIntegrated(m *monitor, visible []driver.Reading) []driver.Reading {
+	discrete := driver.Filter(visible, func(r driver.Reading) bool { return !r.Integrated })
+	if masked(m.vendor) || len(p.opts.Device.Indices) > 0 || p.opts.Device.Kind != "" && len(discrete) == 0 {
+		return visible
+	}
+	return discrete
+}
+
+func masked(v *driver.Vendor) bool {
+	_, set := driver.FindMask(os.LookupEnv, device.MaskVariables(v.ID)...)
+	return set
 }
 
 // selectIndices returns the indices of the devices to offer: those of wanted

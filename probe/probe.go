@@ -31,6 +31,9 @@ type Options struct {
 	Prefer []device.Kind
 	// AllowBusy reports as free the devices that other programs are using.
 	AllowBusy bool
+	// FatalXids lists the Xids that fail a GPU, as in "48,79", or changes to the
+	// default list, as in "+94,-109". "-ecc" tolerates uncorrected ECC errors.
+	FatalXids string
 	// Simulate replaces the machine's devices with made-up ones. It is a
 	// comma-separated list of KIND=COUNT, vendor=NAME, nvlink=DOMAIN and
 	// conditions=FILE, where FILE has lines such as "3 failed Xid 79" or "2 busy".
@@ -47,6 +50,7 @@ type Options struct {
 // It is safe for concurrent use.
 type Prober struct {
 	opts    Options
+	fatal   fatalSet
 	host    *driver.Host
 	cancel  context.CancelFunc
 	changed chan struct{}
@@ -71,6 +75,10 @@ func New(opts Options) (*Prober, error) {
 	if opts.Device, err = device.ParseSelector(opts.Device.String()); err != nil {
 		return nil, err
 	}
+	fatal, err := parseFatal(opts.FatalXids)
+	if err != nil {
+		return nil, err
+	}
 	if opts.Timeout < 0 {
 		return nil, fmt.Errorf("the probe timeout %s is negative: give a positive one, or 0 for %s", opts.Timeout, defaultTimeout)
 	}
@@ -80,7 +88,7 @@ func New(opts Options) (*Prober, error) {
 	}
 
 	life, cancel := context.WithCancel(context.Background())
-	p := &Prober{opts: opts, cancel: cancel, changed: make(chan struct{}, 1), faults: map[string]string{}}
+	p := &Prober{opts: opts, fatal: fatal, cancel: cancel, changed: make(chan struct{}, 1), faults: map[string]string{}}
 	p.host = &driver.Host{Root: driver.Root, Life: life, Log: opts.Logger, Fault: p.faultEvent}
 	for _, v := range vendorsBy(opts.Prefer) {
 		switch {
@@ -164,6 +172,11 @@ func (p *Prober) SetFaults(faults map[string]string) {
 
 // faultEvent records a fault that is not part of a reading.
 func (p *Prober) faultEvent(which device.Info, reason string) {
+	if p.fatal.tolerates(reason) {
+		p.opts.Logger.Info("device reported an error that is not fatal", "device", label(which), "error", reason)
+		p.wake() // the next reading asks the driver whether the device needs recovery
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// An event can overtake the reading that first lists its device.

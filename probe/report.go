@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/rankcoord/rankcoord/probe/device"
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
@@ -88,7 +89,7 @@ func (p *Prober) report(cores int) Report {
 			devices, reason, noteworthy = nil, fmt.Sprintf("left out in favour of %s: mask that vendor's devices to use these", r.Devices[i].Vendor), true
 		}
 		if len(r.Devices) == 0 && len(devices) > 0 {
-			devices = append(devices, p.vanished(m)...)
+			devices = append(devices, p.vanished(m, len(devices))...)
 		}
 		if noteworthy {
 			r.Notes = append(r.Notes, name+": "+reason)
@@ -100,6 +101,9 @@ func (p *Prober) report(cores int) Report {
 	}
 	r.addBackend(&driver.Vendor{Kind: device.CPU}, Backend{Available: true})
 
+	if i := slices.IndexFunc(p.monitors, func(m *monitor) bool { return p.trouble(m) == nil }); len(r.Devices) == 0 && i >= 0 && len(p.monitors[i].inventory) == 0 {
+		r.Devices = append(r.Devices, p.vanished(p.monitors[i], 0)...) // a driver that works has lost them all
+	}
 	if len(r.Devices) == 0 && len(quiet) > 0 {
 		r.Notes = append(r.Notes, noneFound+" ("+strings.Join(quiet, "; ")+")")
 	}
@@ -122,17 +126,25 @@ func (r *Report) addBackend(v *driver.Vendor, b Backend) {
 	r.DirectMLAvailable = r.DirectMLAvailable || b.Available && v.Kind == device.DirectML
 }
 
+// staleAfter is how long a device keeps its good name without a reading.
+const staleAfter = 5 * time.Minute
+
 // offers returns the monitor's devices that are on offer, judged.
 func (p *Prober) offers(m *monitor) []device.Device {
 	devices := make([]device.Device, 0, len(m.inventory))
+	lostOne := !m.inline && slices.ContainsFunc(m.inventory, func(e entry) bool { return e.Lost })
 	for _, e := range m.inventory {
 		if !e.offered {
 			continue
 		}
+		e.MaskByUUID = lostOne
+		if p.failing(m) && time.Since(m.lastGood) > staleAfter {
+			e.Warn("its driver has stopped answering")
+		}
 		if reason, ok := p.faults[identity(e.Info)]; ok {
 			e.Health, e.Reason = device.Failed, reason
 		}
-		devices = append(devices, driver.Judge(e.Device, p.opts.AllowBusy))
+		devices = append(devices, driver.Judge(e.Reading, p.opts.AllowBusy))
 	}
 	return devices
 }
@@ -151,6 +163,8 @@ func (p *Prober) explain(m *monitor, offered int) (reason string, noteworthy boo
 		return "", false
 	case len(m.inventory) == 0:
 		return "the driver lists no device", false
+	case !masked(m.vendor) && len(p.opts.Device.Indices) == 0:
+		return "its only GPU is an integrated one, which is used with --device gpu", false
 	}
 	var limits []string
 	for _, name := range device.MaskVariables(m.vendor.ID) {

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	maxSimulated       = 1024
+	maxDevices         = 1024
 	simulatedMemoryMiB = 80 << 10
 	conditionsPoll     = 100 * time.Millisecond
 )
@@ -61,8 +61,8 @@ func parseSimulation(spec, node string) (*simulation, error) {
 			return nil, fmt.Errorf("%q is given twice", key)
 		}
 		count, _ := driver.Number(value)
-		if count < 1 || count > maxSimulated {
-			return nil, fmt.Errorf("the count %q is not a whole number from 1 to %d", value, maxSimulated)
+		if count < 1 || count > maxDevices {
+			return nil, fmt.Errorf("the count %q is not a whole number from 1 to %d", value, maxDevices)
 		}
 		counts[kind] = count
 		if strings.EqualFold(key, "rocm") {
@@ -168,7 +168,7 @@ func (s *simulated) info(index int) device.Info {
 	return d
 }
 
-// applyConditions reads lines of the form "INDEX free|busy|failed|gone [REASON]".
+// applyConditions reads lines of the form "INDEX free|degraded|busy|failed|gone [REASON]".
 func applyConditions(all []driver.Reading, text string) ([]driver.Reading, error) {
 	for line := range strings.Lines(text) {
 		words := strings.Fields(line)
@@ -176,14 +176,16 @@ func applyConditions(all []driver.Reading, text string) ([]driver.Reading, error
 			continue
 		}
 		index, ok := driver.Number(words[0])
-		if !ok || len(words) < 2 || !slices.Contains([]string{"free", "busy", "failed", "gone"}, words[1]) {
-			return nil, fmt.Errorf("cannot read the condition %q: write INDEX free, busy, failed or gone, then any reason", strings.TrimSpace(line))
+		if !ok || len(words) < 2 || !slices.Contains([]string{"free", "degraded", "busy", "failed", "gone"}, words[1]) {
+			return nil, fmt.Errorf("cannot read the condition %q: write INDEX free, degraded, busy, failed or gone, then any reason", strings.TrimSpace(line))
 		}
 		i := slices.IndexFunc(all, driver.HasIndex(index))
 		if i < 0 {
 			continue // another kind may have this index
 		}
 		switch reason := driver.Printable(strings.Join(words[2:], " ")); words[1] {
+		case "degraded":
+			all[i].Warn(cmp.Or(reason, "simulated warning"))
 		case "busy":
 			all[i].LoadPercent = new(100)
 			if reason != "" {

@@ -52,6 +52,12 @@ type Info struct {
 	// PhysicalID and IP are an Ascend chip's entries in a rank table.
 	PhysicalID *int   `json:"physical_id,omitempty"`
 	IP         string `json:"ip,omitempty"`
+	// SuperPod and SuperDeviceID place an Ascend chip in a SuperPoD.
+	SuperPod      string `json:"super_pod_id,omitempty"`
+	SuperDeviceID string `json:"super_device_id,omitempty"`
+	// MaskByUUID is set once the machine has lost a device. A new process may or
+	// may not count that one, so an index no longer says which device is meant.
+	MaskByUUID bool `json:"mask_by_uuid,omitempty"`
 	// LUID identifies a DirectML adapter, which frameworks number differently.
 	LUID      string `json:"luid,omitempty"`
 	Simulated bool   `json:"simulated,omitempty"`
@@ -64,7 +70,7 @@ type Health string
 const (
 	Free   Health = "free"
 	Busy   Health = "busy"   // another program is using it
-	Failed Health = "failed" // it has a fault on record
+	Failed Health = "failed" // it has a fault on record, or its driver says that it cannot be used
 )
 
 // Device is one reading of a device. A figure that the vendor does not tell is nil.
@@ -74,9 +80,11 @@ type Device struct {
 	LoadPercent   *int   `json:"load_percent"`
 	Health        Health `json:"health"`
 	Usable        bool   `json:"usable"`
-	// Reason says why the device is busy or has failed. On a free one it passes
-	// on the vendor's warning, if any. It holds no figure that changes with load.
+	// Reason says why the device is busy or has failed. On a free one it is
+	// the Warning. It holds no figure that changes with load.
 	Reason string `json:"reason"`
+	// Warning says why a device that works may be slow, or may soon fail.
+	Warning string `json:"warning,omitempty"`
 	// PIDs lists the processes on the device, where the vendor tells them.
 	PIDs []int `json:"pids,omitempty"`
 }

@@ -39,11 +39,11 @@ func Mask(devices []Info, byUUID bool) (env map[string]string, ordinals []int) {
 	if rt.ascending {
 		slices.SortStableFunc(order, func(a, b int) int { return devices[a].Index - devices[b].Index })
 	}
-	byUUID = byUUID || slices.ContainsFunc(devices, Info.Alone)
+	byUUID = byUUID || slices.ContainsFunc(devices, func(d Info) bool { return d.Alone() || d.MaskByUUID })
 	byUUID = byUUID && rt.uuids && !slices.ContainsFunc(devices, Info.lacksOwnUUID)
-	entries := make([]string, len(devices))
+	entries, counted := make([]string, len(devices)), make([]string, len(devices))
 	for ordinal, i := range order {
-		ordinals[i] = ordinal
+		ordinals[i], counted[ordinal] = ordinal, strconv.Itoa(ordinal)
 		if byUUID {
 			entries[ordinal] = devices[i].UUID
 		} else {
@@ -57,6 +57,9 @@ func Mask(devices []Info, byUUID bool) (env map[string]string, ordinals []int) {
 	}
 	for _, name := range variables {
 		env[name] = strings.Join(entries, ",")
+	}
+	if rt.passThrough != "" {
+		env[rt.passThrough] = strings.Join(counted, ",")
 	}
 	maps.Copy(env, rt.fixed)
 	return env, ordinals

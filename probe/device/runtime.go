@@ -11,6 +11,8 @@ type runtime struct {
 	masks []string
 	// aliases is whether the masks are names for one list, rather than layers.
 	aliases bool
+	// passThrough is a later layer that is set too, to hide nothing more.
+	passThrough string
 	// uuids is whether a mask may name devices by UUID.
 	uuids bool
 	// ascending is whether the runtime refuses a mask in any other order.
@@ -23,7 +25,8 @@ type runtime struct {
 var runtimes = []runtime{
 	// Left alone, CUDA counts the fastest device first, whereas Index follows the bus.
 	{vendor: NVIDIA, kind: GPU, backend: "nccl", masks: []string{"CUDA_VISIBLE_DEVICES"}, uuids: true, fixed: map[string]string{"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}},
-	{vendor: AMD, kind: GPU, backend: "nccl", masks: []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}, uuids: true},
+	// Ray refuses ROCR's mask unless HIP's is set beside it.
+	{vendor: AMD, kind: GPU, backend: "nccl", masks: []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}, passThrough: "HIP_VISIBLE_DEVICES", uuids: true},
 	{vendor: Ascend, kind: NPU, backend: "hccl", masks: []string{"ASCEND_RT_VISIBLE_DEVICES"}, ascending: true},
 	{vendor: Kunlunxin, kind: XPU, backend: "bkcl", masks: []string{"XPU_VISIBLE_DEVICES"}},
 	{vendor: Cambricon, kind: MLU, backend: "cncl", masks: []string{"CN_VISIBLE_DEVICES", "MLU_VISIBLE_DEVICES"}, aliases: true},

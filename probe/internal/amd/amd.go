@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/rankcoord/rankcoord/probe/device"
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
@@ -58,9 +59,8 @@ func (s source) Read(context.Context) ([]driver.Reading, error) {
 		} else {
 			s.addUse(n, r) // figures for the whole GPU would misjudge a partition
 		}
-		if parseProperties(s.Text(driver.PCIDevices, address, "ras/umc_err_count"))["ue:"] > 0 {
-			r.Fail(driver.UncorrectedECC)
-		}
+		r.BadECC = parseProperties(s.Text(driver.PCIDevices, address, "ras/umc_err_count"))["ue:"] > 0
+		r.Integrated = n.integrated()
 	}
 	return all, nil
 }
@@ -76,6 +76,7 @@ func (s source) gpuNodes() ([]kfdNode, error) {
 		return nil, fmt.Errorf("%s is empty or unreadable", kfdNodes)
 	}
 	var nodes []kfdNode
+	var denied string
 	for _, id := range ids {
 		dir := kfdNodes + "/" + strconv.Itoa(id)
 		text, err := os.ReadFile(s.Path(dir, "properties"))
@@ -89,11 +90,39 @@ func (s source) gpuNodes() ([]kfdNode, error) {
 		if !ok {
 			return nil, fmt.Errorf("%s/properties holds something unknown: it has no simd_count", dir)
 		}
-		if simds > 0 && (!s.Exists("/dev/dri") || driver.MayOpen(s.Path("/dev/dri", n.render()))) {
+		if simds == 0 {
+			continue
+		}
+		if file, err := s.barrier(n); err == nil {
 			nodes = append(nodes, n)
+		} else if errors.Is(err, syscall.EACCES) && !n.integrated() { // a cgroup says EPERM
+			denied = file
 		}
 	}
+	if len(nodes) == 0 && denied != "" {
+		return nil, fmt.Errorf("cannot open %s: permission denied; add this user to its group, usually render or video", denied)
+	}
 	return nodes, nil
+}
+
+// barrier returns a file that ROCm needs for a GPU and this process cannot open, and why.
+func (s source) barrier(n kfdNode) (string, error) {
+	if err := driver.Access(s.Path("/dev/kfd")); errors.Is(err, syscall.EACCES) {
+		return "/dev/kfd", err
+	}
+	if !s.Exists("/dev/dri") {
+		return "", nil
+	}
+	render := "/dev/dri/" + n.render()
+	return render, driver.Access(s.Path(render))
+}
+
+// displayGPUs are the architectures of the GPUs inside Ryzen processors. Those
+// that are sold for computing, the MI300A and Strix Halo's gfx1151, are not among them.
+var displayGPUs = []uint64{80001, 90002, 90009, 90012, 100303, 100305, 100306, 100307, 110003, 110500, 110502, 110503}
+
+func (n kfdNode) integrated() bool {
+	return slices.Contains(displayGPUs, n.props["gfx_target_version"])
 }
 
 // parseProperties reads lines of a name and a number.

@@ -34,6 +34,7 @@ type source struct {
 	*driver.Host
 	ids   map[chipKey]chipIDs // kept for as long as the same chips are listed
 	chips []chipKey
+	pods  podPlaces
 	last  driver.TableShape
 }
 
@@ -69,24 +70,22 @@ func (s *source) Read(ctx context.Context) ([]driver.Reading, error) {
 		return nil, err
 	}
 	defer lockTool(ctx, smi)()
-	out, err := smi.Run(ctx, "info")
-	if err != nil {
-		return nil, err
-	}
+	out, runErr := smi.Run(ctx, "info")
 	chips, err := parseInfo(out)
 	if err == nil {
 		err = s.last.Check(out, "Health", oneWordLabels)
 	}
-	if err != nil {
-		return nil, smi.UnknownOutput(err)
+	if err := smi.Verdict(out, runErr, err); err != nil {
+		return nil, err
 	}
 	if keys := keysOf(chips); !slices.Equal(keys, s.chips) {
 		ids := numberChips(ctx, smi, keys)
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("%s: %w", smi.Name(), context.Cause(ctx))
 		}
-		s.ids, s.chips = ids, keys
+		s.ids, s.chips, s.pods = ids, keys, podPlaces{}
 	}
+	s.pods.fill(ctx, smi, chips)
 
 	all, err := identify(chips, s.ids, driver.Numbered(s.List("/dev"), "davinci"), parseHCCN(s.Text("/etc/hccn.conf")))
 	if err != nil {
@@ -118,11 +117,8 @@ func identify(chips []listedChip, numbering map[chipKey]chipIDs, nodes []int, ad
 // makes them fail. The program's own file is the lock, as every user can open it.
 // With half of the time gone, trying anyway is better than giving up.
 func lockTool(ctx context.Context, smi driver.Tool) (release func()) {
-	if deadline, ok := ctx.Deadline(); ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
-		defer cancel()
-	}
+	ctx, cancel := halfOfTheTime(ctx)
+	defer cancel()
 	lock := flock.New(string(smi), flock.SetFlag(os.O_RDONLY))
 	_, _ = lock.TryLockContext(ctx, 20*time.Millisecond)
 	return func() { _ = lock.Close() }
@@ -135,9 +131,9 @@ func numberChips(ctx context.Context, smi driver.Tool, chips []chipKey) map[chip
 		flag  string
 		parse func(string) map[chipKey]chipIDs
 	}{{"-m", parseMap}, {"-l", parseList}} {
-		out, err := smi.Run(ctx, "info", way.flag)
+		out, _ := smi.Run(ctx, "info", way.flag) // judged by what it lists
 		ids := way.parse(out)
-		if err == nil && !slices.ContainsFunc(chips, func(k chipKey) bool { _, ok := ids[k]; return !ok }) {
+		if !slices.ContainsFunc(chips, func(k chipKey) bool { _, ok := ids[k]; return !ok }) {
 			return ids
 		}
 	}
@@ -183,8 +179,15 @@ func parseInfo(text string) ([]listedChip, error) {
 		switch health := row["Health"]; strings.ToUpper(health) {
 		case "OK":
 		case "WARNING":
-			c.Reason = "npu-smi reports its health as " + health
-		case "ALARM", "CRITICAL", "UNKNOWN":
+			c.Warn("npu-smi reports its health as " + health)
+		case "ALARM":
+			// Working 310B boards, such as the Orange Pi AIpro, show it all the time.
+			if strings.HasPrefix(c.Name, "310B") {
+				c.Warn("npu-smi reports its health as " + health)
+			} else {
+				c.Fail("npu-smi reports its health as " + health)
+			}
+		case "CRITICAL", "UNKNOWN":
 			c.Fail("npu-smi reports its health as " + health)
 		default:
 			return nil, fmt.Errorf("%q is not a known health", health)

@@ -33,16 +33,13 @@ func (s *source) Read(ctx context.Context) ([]driver.Reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := cnmon.Run(ctx)
-	if err != nil {
-		return nil, err
-	}
+	out, runErr := cnmon.Run(ctx)
 	all, err := parseTable(out)
 	if err == nil {
 		err = s.last.Check(out, "Memory-Usage", strings.NewReplacer())
 	}
-	if err != nil {
-		return nil, cnmon.UnknownOutput(err)
+	if err := cnmon.Verdict(out, runErr, err); err != nil {
+		return nil, err
 	}
 	return all, nil
 }

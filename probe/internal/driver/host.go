@@ -57,6 +57,17 @@ func (h *Host) Exists(elem ...string) bool {
 	return err == nil
 }
 
+// SeesAllProcesses reports whether a driver's empty list of processes can be
+// believed. In a container it may leave out other namespaces', and in WSL those of Windows.
+func (h *Host) SeesAllProcesses() bool {
+	const initialNamespace = "pid:[4026531836]" // a constant of Linux
+	namespace, _ := os.Readlink(h.Path("/proc/self/ns/pid"))
+	return namespace == initialNamespace && !h.Exists("/dev/dxg")
+}
+
+// Access says why this process could not open a device's file. Only tests set it.
+var Access = access
+
 // BootID is what probe.BootID returns.
 var BootID = sync.OnceValue(func() string {
 	if id := systemBootID(); id != "" {

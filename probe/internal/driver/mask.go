@@ -33,6 +33,14 @@ func FindMask(env LookupEnv, variables ...string) (Mask, bool) {
 	return Mask{}, false
 }
 
+// Len counts the entries, up to one that says "no more".
+func (m Mask) Len() int {
+	if end := slices.IndexFunc(m.entries, func(entry string) bool { return entry == "" || entry == "-1" }); end >= 0 {
+		return end
+	}
+	return len(m.entries)
+}
+
 // OnRepeat is what a runtime does on meeting a device twice in a mask.
 type OnRepeat int
 
@@ -46,10 +54,7 @@ const (
 // Apply returns the devices that the entries name, up to the first that names none.
 func (m Mask) Apply(resolve func(entry string) []Reading, repeat OnRepeat) ([]Reading, error) {
 	var visible []Reading
-	for _, entry := range m.entries {
-		if entry == "" || entry == "-1" {
-			break // the customary ways to say "no more"
-		}
+	for _, entry := range m.entries[:m.Len()] {
 		named := resolve(entry)
 		if len(named) == 0 {
 			return visible, fmt.Errorf("%s ends at %q, which does not name one device", m.variable, entry)

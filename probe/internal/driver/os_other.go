@@ -9,10 +9,9 @@ import (
 
 func ownExecutable() (string, error) { return os.Executable() }
 
-// MayOpen reports whether a device node exists.
-func MayOpen(path string) bool {
+func access(path string) error {
 	_, err := os.Stat(path)
-	return err == nil
+	return err
 }
 
 // dieWithThread does nothing: only Linux has such a signal.

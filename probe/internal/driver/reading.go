@@ -11,13 +11,48 @@ import (
 type Reading struct {
 	device.Device
 	Parent *MIGParent `json:"parent,omitempty"`
+	// Temporary marks a failure that ends when the driver stops reporting it, and so is not recorded.
+	Temporary bool `json:"temporary,omitempty"`
+	// Lost marks a device that no longer answers.
+	Lost bool `json:"lost,omitempty"`
+	// BadECC is whether it has had an uncorrected ECC error, which a site may tolerate.
+	BadECC bool `json:"bad_ecc,omitempty"`
+	// Idle is whether it is certain that no process computes on it.
+	Idle bool `json:"idle,omitempty"`
+	// HostMemory is whether the operating system keeps its own caches in the device's memory.
+	HostMemory bool `json:"host_memory,omitempty"`
+	// Integrated marks a processor's built-in GPU, which is there to drive a display.
+	Integrated bool `json:"integrated,omitempty"`
+	// Unsliced marks a GPU that has MIG on and no slice, which makes it no device.
+	Unsliced bool `json:"unsliced,omitempty"`
 }
 
-// Fail marks the device as failed, for the first reason that it is given.
+// Fail marks the device as failed for good, for the first reason that it is given.
 func (r *Reading) Fail(reason string) {
-	if r.Health != device.Failed {
-		r.Health, r.Reason = device.Failed, reason
+	if r.Health != device.Failed || r.Temporary {
+		r.Health, r.Reason, r.Temporary = device.Failed, reason, false
 	}
+}
+
+// Lose is Fail for a device that no longer answers.
+func (r *Reading) Lose(reason string) {
+	r.Fail(reason)
+	r.Lost = true
+}
+
+// Suspend marks the device as failed in this reading only.
+func (r *Reading) Suspend(reason string) {
+	if r.Health != device.Failed {
+		r.Health, r.Reason, r.Temporary = device.Failed, reason, true
+	}
+}
+
+// Warn adds to the device's warning.
+func (r *Reading) Warn(warning string) {
+	if r.Warning != "" {
+		r.Warning += "; "
+	}
+	r.Warning += warning
 }
 
 // Occupy marks the device as busy, unless it has failed.
@@ -35,20 +70,17 @@ const busyPercent = 50
 
 // Judge settles a device's health. Its reasons carry no figures, so that they
 // stay the same while the load changes.
-func Judge(d device.Device, allowBusy bool) device.Device {
+func Judge(r Reading, allowBusy bool) device.Device {
+	d := r.Device
+	byFigures := !allowBusy && !r.Idle
 	switch {
-	case d.Health == device.Failed:
-	case allowBusy && d.Health == device.Busy:
-		d.Health, d.Reason = device.Free, ""
-	case allowBusy:
-		d.Health = device.Free
-	case d.Health == device.Busy:
-	case d.MemoryUsedMiB != nil && d.MemoryTotalMiB > 0 && *d.MemoryUsedMiB*100 >= d.MemoryTotalMiB*busyPercent:
+	case d.Health == device.Failed, d.Health == device.Busy && !allowBusy:
+	case byFigures && !r.HostMemory && d.MemoryUsedMiB != nil && d.MemoryTotalMiB > 0 && *d.MemoryUsedMiB*100 >= d.MemoryTotalMiB*busyPercent:
 		d.Health, d.Reason = device.Busy, "busy: half or more of its memory is in use"
-	case d.LoadPercent != nil && *d.LoadPercent >= busyPercent:
+	case byFigures && d.LoadPercent != nil && *d.LoadPercent >= busyPercent:
 		d.Health, d.Reason = device.Busy, "busy: its load is 50% or more"
 	default:
-		d.Health = device.Free
+		d.Health, d.Reason = device.Free, d.Warning
 	}
 	d.Usable = d.Health == device.Free
 	return d
@@ -60,6 +92,9 @@ const (
 	RemapFailed    = "a row remap failed"
 	HeldExclusive  = "busy: held in exclusive mode"
 )
+
+// XidPrefix and a number make the reason of an event that NVIDIA's driver has raised.
+const XidPrefix = "Xid "
 
 // MIGParent is the GPU that a MIG slice is cut from, as a mask may name it.
 type MIGParent struct {

@@ -33,6 +33,9 @@ func (*source) ReadsText() bool { return true }
 func (s *source) Read(ctx context.Context) ([]driver.Reading, error) {
 	for _, name := range []string{"xpu-smi", "xpu_smi"} {
 		smi, err := s.FindTool(name, "/usr/local/bin", "/usr/local/xpu/bin")
+		if err != nil && driver.NoPermission.MatchString(err.Error()) {
+			return nil, err
+		}
 		if err != nil || smi == s.intel {
 			continue
 		}
@@ -58,16 +61,12 @@ func (s *source) ask(ctx context.Context, smi driver.Tool) ([]driver.Reading, er
 			s.intel = smi
 			return nil, nil
 		}
-		if err == nil {
-			all, parseErr := way.parse(out)
-			if parseErr == nil {
-				// Only newer drivers have -q, and they alone tell UUIDs and faults.
-				if details, err := smi.Run(ctx, "-q"); err == nil {
-					addDetails(all, details)
-				}
-				return all, nil
-			}
-			err = smi.UnknownOutput(parseErr)
+		all, parseErr := way.parse(out)
+		if err = smi.Verdict(out, err, parseErr); err == nil {
+			// Only newer drivers have -q, and they alone tell UUIDs and faults.
+			details, _ := smi.Run(ctx, "-q")
+			addDetails(all, details)
+			return all, nil
 		}
 		if firstErr == nil {
 			firstErr = err
@@ -119,7 +118,7 @@ func parseTable(text string) ([]driver.Reading, error) {
 		r.Name, r.PCIAddress, r.LoadPercent = row["Name"], driver.PCIAddress(row["Bus-Id"]), driver.Figure[int](row["XPU-Util"])
 		r.SetUsage(row["Memory-Usage"])
 		if n, _ := driver.Number(row["ECC"]); n > 0 {
-			r.Fail(driver.UncorrectedECC)
+			r.BadECC = true
 		}
 	}
 	return driver.InOrder(all)
@@ -145,7 +144,7 @@ func addDetails(all []driver.Reading, text string) {
 		case name == "XPU UUID":
 			r.UUID = driver.ValidUUID(value)
 		case section == "Volatile" && strings.HasSuffix(name, "Uncorrectable") && count > 0:
-			r.Fail(driver.UncorrectedECC)
+			r.BadECC = true
 		case name == "Remapping failure occurred" && strings.EqualFold(value, "yes"):
 			r.Fail(driver.RemapFailed)
 		}

@@ -37,8 +37,10 @@ func (s *source) ReadsText() bool { return s.viaSMI }
 func (s *source) Read(ctx context.Context) ([]driver.Reading, error) {
 	all, nvmlErr := s.nvml.Read(ctx)
 	s.viaSMI = nvmlErr != nil
-	if nvmlErr == nil || ctx.Err() != nil {
-		return numberSlices(all), nvmlErr
+	if nvmlErr == nil {
+		return s.complete(all), nil
+	} else if ctx.Err() != nil {
+		return nil, nvmlErr
 	}
 	all, err := s.smi.read(ctx)
 	switch {
@@ -47,7 +49,7 @@ func (s *source) Read(ctx context.Context) ([]driver.Reading, error) {
 			s.host.Log.Warn("asking nvidia-smi instead of NVML, so Xids go unseen", "error", nvmlErr)
 		}
 		s.nvmlErr = nvmlErr
-		return numberSlices(all), nil
+		return s.complete(all), nil
 	case !driver.IsAbsent(nvmlErr):
 		return nil, nvmlErr
 	case driver.IsAbsent(err):
@@ -56,12 +58,22 @@ func (s *source) Read(ctx context.Context) ([]driver.Reading, error) {
 	return nil, err
 }
 
+// complete adds to a reading what only the kernel can tell.
+func (s *source) complete(all []driver.Reading) []driver.Reading {
+	all = slices.DeleteFunc(withMissing(s.host, all), func(r driver.Reading) bool { return r.Unsliced })
+	trusted := s.host.SeesAllProcesses()
+	for i := range all {
+		all[i].Idle = all[i].Idle && trusted
+	}
+	return numberSlices(all)
+}
+
 // sliceOf starts a MIG slice's reading from its GPU's.
 func sliceOf(gpu driver.Reading, uuid, name string) driver.Reading {
 	slice := gpu
 	slice.Parent = &driver.MIGParent{Index: gpu.Index, UUID: gpu.UUID}
 	slice.UUID, slice.Name, slice.MIG = uuid, name, true
-	slice.MemoryTotalMiB, slice.MemoryUsedMiB, slice.LoadPercent, slice.PIDs = 0, nil, nil, nil
+	slice.MemoryTotalMiB, slice.MemoryUsedMiB, slice.LoadPercent, slice.PIDs, slice.Idle = 0, nil, nil, nil, false
 	if slice.Health == device.Busy {
 		slice.Health, slice.Reason = "", ""
 	}
@@ -85,13 +97,6 @@ func numberSlices(all []driver.Reading) []driver.Reading {
 	slices.SortFunc(all, driver.ByIndex)
 	return all
 }
-
-// The reasons that NVML and nvidia-smi share.
-const (
-	gpuLost       = "the GPU is lost"
-	gpuNeedsReset = "the GPU needs a reset"
-	computeBarred = "its compute mode is Prohibited"
-)
 
 // setCapability takes a compute capability. TF32 came with 8.0.
 func setCapability(r *driver.Reading, major, minor int) {

@@ -26,6 +26,8 @@ type nvmlSession struct {
 	fault  func(device.Info, string)
 	events nvml.EventSet // nil if the driver has none
 
+	links map[string]*linkErrors // by UUID
+
 	mu   sync.Mutex
 	gpus map[int]nvmlGPU // the last good reading at each of NVML's positions
 }
@@ -37,7 +39,7 @@ type nvmlGPU struct {
 }
 
 func loadNVML(path string, fault func(device.Info, string)) (func() ([]driver.Reading, error), error) {
-	s := &nvmlSession{lib: nvml.New(nvml.WithLibraryPath(path)), fault: fault, gpus: map[int]nvmlGPU{}}
+	s := &nvmlSession{lib: nvml.New(nvml.WithLibraryPath(path)), fault: fault, gpus: map[int]nvmlGPU{}, links: map[string]*linkErrors{}}
 	if ret := s.lib.Init(); ret == nvml.ERROR_LIBRARY_NOT_FOUND {
 		return nil, fmt.Errorf("cannot load %s: check it with ldd", path)
 	} else if ret != nvml.SUCCESS {
@@ -64,6 +66,7 @@ func (s *nvmlSession) has(symbol string) bool {
 
 var versionedSymbols = []string{
 	"nvmlDeviceGetCount", "nvmlDeviceGetHandleByIndex", "nvmlDeviceGetPciInfo", "nvmlDeviceGetComputeRunningProcesses",
+	"nvmlDeviceGetMPSComputeRunningProcesses",
 }
 
 func (s *nvmlSession) hasExactly(symbol string) bool {
@@ -71,6 +74,9 @@ func (s *nvmlSession) hasExactly(symbol string) bool {
 }
 
 func (s *nvmlSession) errorOf(action string, ret nvml.Return) error {
+	if ret == nvml.ERROR_NO_PERMISSION {
+		return fmt.Errorf("NVML cannot %s: permission denied, so check this user's access to /dev/nvidia*", action)
+	}
 	if s.has("nvmlErrorString") {
 		return fmt.Errorf("NVML cannot %s: %w", action, ret)
 	}
@@ -83,7 +89,7 @@ func (s *nvmlSession) read() ([]driver.Reading, error) {
 		return nil, s.errorOf("count the GPUs", ret)
 	}
 	var all []driver.Reading
-	index := 0
+	index, reboot := 0, false
 	for position := range count {
 		handle, ret := s.lib.DeviceGetHandleByIndex(position)
 		q := &nvmlQuery{nvmlSession: s}
@@ -105,8 +111,12 @@ func (s *nvmlSession) read() ([]driver.Reading, error) {
 			s.remember(position, nvmlGPU{handle, devices})
 		}
 		all = append(all, devices...)
-		index++
+		index, reboot = index+1, reboot || q.reboot
 	}
+	if count > 0 && index == 0 {
+		return nil, s.errorOf("open any GPU", nvml.ERROR_NO_PERMISSION)
+	}
+	spreadReboot(all, reboot)
 	return all, nil
 }
 
@@ -129,7 +139,8 @@ func (s *nvmlSession) asLost(position, index int, reason string) []driver.Readin
 		devices = []driver.Reading{{Device: device.Device{Info: device.Info{Index: index, Name: "NVIDIA GPU"}}}}
 	}
 	for i, r := range devices {
-		devices[i].Device = device.Device{Info: r.Info, Health: device.Failed, Reason: reason}
+		devices[i] = driver.Reading{Device: device.Device{Info: r.Info}, Parent: r.Parent, Unsliced: r.Unsliced}
+		devices[i].Lose(reason)
 	}
 	return devices
 }

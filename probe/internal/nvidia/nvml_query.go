@@ -10,6 +10,7 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
+	"github.com/rankcoord/rankcoord/probe/device"
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
@@ -18,6 +19,9 @@ type nvmlQuery struct {
 	*nvmlSession
 	lost string // why the GPU is beyond reach
 	err  error  // of a call without which the list of devices could be wrong
+	// reboot is whether the driver asks for one, and unknown counts the calls that failed for no stated cause.
+	reboot  bool
+	unknown int
 }
 
 // ok reports whether a call worked. Most are unsupported somewhere, which is no fault.
@@ -27,6 +31,8 @@ func (q *nvmlQuery) ok(ret nvml.Return) bool {
 		q.lost = gpuLost
 	case nvml.ERROR_RESET_REQUIRED:
 		q.lost = cmp.Or(q.lost, gpuNeedsReset)
+	case nvml.ERROR_UNKNOWN:
+		q.unknown++
 	}
 	return ret == nvml.SUCCESS
 }
@@ -65,10 +71,15 @@ func (q *nvmlQuery) gpu(h nvml.Device, index int) []driver.Reading {
 		return []driver.Reading{r}
 	}
 	mode, _, ret := h.GetMigMode()
-	if ret == nvml.ERROR_NOT_SUPPORTED || ret == nvml.ERROR_FUNCTION_NOT_FOUND || !q.require("tell whether MIG is on", ret) || mode != nvml.DEVICE_MIG_ENABLE {
+	untold := ret == nvml.ERROR_NOT_SUPPORTED || ret == nvml.ERROR_FUNCTION_NOT_FOUND || ret == nvml.ERROR_NO_PERMISSION
+	if untold || r.Health == device.Failed && ret != nvml.SUCCESS || !q.require("tell whether MIG is on", ret) || mode != nvml.DEVICE_MIG_ENABLE {
 		return []driver.Reading{r}
 	}
-	return q.slices(h, r)
+	if slices := q.slices(h, r); len(slices) > 0 {
+		return slices
+	}
+	r.Unsliced = true
+	return []driver.Reading{r}
 }
 
 // describe reads what does not change.
@@ -92,21 +103,15 @@ func (q *nvmlQuery) describe(h nvml.Device, r *driver.Reading) {
 	if set, ok := ask(q, "nvmlDeviceGetCpuAffinity", func() ([]uint, nvml.Return) { return h.GetCpuAffinity(maxCPUs) }); ok {
 		r.CPUs = cpuList(set)
 	}
-	domain := func(state uint8, id [16]uint8, clique uint32) {
-		if state == nvml.GPU_FABRIC_STATE_COMPLETED {
-			uuid := fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
-			r.NVLinkDomain = nvlinkDomain(uuid, strconv.FormatUint(uint64(clique), 10))
-		}
-	}
-	if f, ok := ask(q, "nvmlDeviceGetGpuFabricInfoV", h.GetGpuFabricInfoV().V2); ok {
-		domain(f.State, f.ClusterUuid, f.CliqueId)
-	} else if f, ok := ask(q, "nvmlDeviceGetGpuFabricInfo", h.GetGpuFabricInfo); ok {
-		domain(f.State, f.ClusterUuid, f.CliqueId)
+	// Only a GPU whose memory is a NUMA node, as on Grace, has such a number.
+	if node, ok := ask(q, "nvmlDeviceGetNumaNodeId", h.GetNumaNodeId); ok {
+		r.HostMemory = node > 0 && node < maxCPUs
 	}
 }
 
 // measure reads the use that is being made of a GPU or a slice.
 func (q *nvmlQuery) measure(h nvml.Device, r *driver.Reading) {
+	unknownBefore := q.unknown
 	// The first version counts the driver's own reserve as used.
 	if m, ok := ask(q, "nvmlDeviceGetMemoryInfo_v2", h.GetMemoryInfo_v2); ok {
 		r.MemoryTotalMiB, r.MemoryUsedMiB = int64(m.Total>>20), new(int64(m.Used>>20))
@@ -116,33 +121,32 @@ func (q *nvmlQuery) measure(h nvml.Device, r *driver.Reading) {
 	if u, ok := ask(q, "nvmlDeviceGetUtilizationRates", h.GetUtilizationRates); ok {
 		r.LoadPercent = new(int(u.Gpu))
 	}
-	if processes, ok := ask(q, "nvmlDeviceGetComputeRunningProcesses", h.GetComputeRunningProcesses); ok {
-		for _, p := range processes {
-			r.PIDs = append(r.PIDs, int(p.Pid))
-		}
+	if q.unknown > unknownBefore && r.MemoryUsedMiB == nil && r.LoadPercent == nil {
+		r.Suspend(gpuAnswersErrors)
 	}
+	held := q.listProcesses(h, r)
 	switch mode, ok := ask(q, "nvmlDeviceGetComputeMode", h.GetComputeMode); {
 	case !ok || mode == nvml.COMPUTEMODE_DEFAULT:
 	case mode == nvml.COMPUTEMODE_PROHIBITED:
-		r.Occupy(computeBarred)
-	case len(r.PIDs) > 0:
+		r.Suspend(computeBarred)
+	case held:
 		r.Occupy(driver.HeldExclusive)
 	}
 }
 
-// examine looks for faults that the driver keeps count of.
-func (q *nvmlQuery) examine(h nvml.Device, r *driver.Reading) {
-	uncorrected := func() (uint64, nvml.Return) {
-		return h.GetTotalEccErrors(nvml.MEMORY_ERROR_TYPE_UNCORRECTED, nvml.VOLATILE_ECC)
+// listProcesses reports whether any but an MPS server is on the device.
+func (q *nvmlQuery) listProcesses(h nvml.Device, r *driver.Reading) (held bool) {
+	processes, listed := ask(q, "nvmlDeviceGetComputeRunningProcesses", h.GetComputeRunningProcesses)
+	for _, p := range processes {
+		pid := int(p.Pid)
+		name, _ := ask(q, "nvmlSystemGetProcessName", func() (string, nvml.Return) { return q.lib.SystemGetProcessName(pid) })
+		r.PIDs, held = append(r.PIDs, pid), held || !isMPSServer(new(driver.Host), pid, name)
 	}
-	if n, ok := ask(q, "nvmlDeviceGetTotalEccErrors", uncorrected); ok && n > 0 {
-		r.Fail(driver.UncorrectedECC)
+	if r.Idle = listed && !held; r.Idle && len(processes) > 0 {
+		clients, listed := ask(q, "nvmlDeviceGetMPSComputeRunningProcesses", h.GetMPSComputeRunningProcesses)
+		r.Idle = listed && len(clients) == 0
 	}
-	if q.has("nvmlDeviceGetRemappedRows") {
-		if _, _, _, failed, ret := h.GetRemappedRows(); q.ok(ret) && failed {
-			r.Fail(driver.RemapFailed)
-		}
-	}
+	return held
 }
 
 func (q *nvmlQuery) slices(h nvml.Device, gpu driver.Reading) []driver.Reading {

@@ -22,7 +22,11 @@ type smiSource struct {
 
 var (
 	smiFields         = []string{"index", "uuid", "name", "pci.bus_id", "memory.total", "memory.used", "utilization.gpu", "compute_mode"}
-	smiOptionalFields = []string{"compute_cap", "mig.mode.current", "ecc.errors.uncorrected.volatile.total", "remapped_rows.failure", "fabric.clusterUuid", "fabric.cliqueId"}
+	smiOptionalFields = []string{
+		"compute_cap", "mig.mode.current", "ecc.errors.uncorrected.volatile.total", "remapped_rows.failure", "remapped_rows.pending",
+		"fabric.clusterUuid", "fabric.cliqueId", "fabric.state", "fabric.status", "fabric.health.summary",
+		"gpu_recovery_action", "clocks_throttle_reasons.hw_slowdown", "pcie.link.width.current", "pcie.link.width.max",
+	}
 )
 
 const smiLostPrefix = "Unable to determine the device handle"
@@ -37,37 +41,40 @@ func (s *smiSource) read(ctx context.Context) ([]driver.Reading, error) {
 		return nil, nil
 	}
 	// A lost GPU makes the tool fail, with or without listing the others.
-	lost := false
+	var lost []string
 	for line := range strings.Lines(out) {
 		if address := driver.PCIAddress(line); strings.HasPrefix(line, smiLostPrefix) && address != "" {
 			s.host.Fault(device.Info{Kind: device.GPU, Vendor: device.NVIDIA, Index: -1, PCIAddress: address}, gpuLost)
-			lost = true
+			lost = append(lost, address)
 		}
 	}
 	gpus, err := parseSMIQuery(out)
-	switch {
-	case runErr != nil && (err != nil || !lost):
-		return nil, runErr
-	case err != nil:
-		return nil, smi.UnknownOutput(err)
+	if err := smi.Verdict(out, runErr, err); err != nil {
+		return nil, err
 	}
 
 	if slices.ContainsFunc(gpus, smiGPU.mayBeHeld) {
 		// Not every system tells, and an unknown figure makes nothing busy.
-		if out, err := smi.Run(ctx, "--query-compute-apps=gpu_uuid,pid", "--format=csv"); err == nil {
-			addProcesses(gpus, out)
-		}
+		apps, err := smi.Run(ctx, "--query-compute-apps=gpu_uuid,pid,process_name", "--format=csv")
+		addProcesses(s.host, gpus, apps, err == nil)
 	}
 	var listing string
 	if slices.ContainsFunc(gpus, func(g smiGPU) bool { return g.sliced }) {
-		if listing, err = smi.Run(ctx, "-L"); err != nil && !lost {
-			return nil, err
-		}
+		listing, runErr = smi.Run(ctx, "-L")
 	}
 	all, err := expandSlices(gpus, listing)
-	if err != nil {
-		return nil, smi.UnknownOutput(err)
+	if err := smi.Verdict(listing, runErr, err); err != nil {
+		return nil, err
 	}
+	for _, g := range gpus {
+		if g.Unsliced = g.sliced; g.sliced {
+			all = append(all, g.Reading) // so that one with no slice is not taken for missing
+		}
+	}
+	for _, address := range lost {
+		all = withLost(all, address, "")
+	}
+	spreadReboot(all, slices.ContainsFunc(gpus, func(g smiGPU) bool { return g.reboot }))
 	return all, nil
 }
 
@@ -87,12 +94,12 @@ func (s *smiSource) query(ctx context.Context, smi driver.Tool) (string, error) 
 // smiGPU is a whole GPU, before any slices have taken its place.
 type smiGPU struct {
 	driver.Reading
-	exclusive, sliced bool
+	exclusive, sliced, reboot bool
 }
 
 // mayBeHeld reports whether it is worth another run to learn who is on the GPU.
 func (g smiGPU) mayBeHeld() bool {
-	return g.exclusive || driver.Judge(g.Device, false).Health == device.Busy
+	return g.exclusive || driver.Judge(g.Reading, false).Health == device.Busy
 }
 
 // parseSMICSV returns each row's values by column name, without the unit.
@@ -101,10 +108,10 @@ func parseSMICSV(text string) ([]map[string]string, error) {
 	var rows []map[string]string
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
-		if line == "" || strings.HasPrefix(line, "WARNING") || strings.HasPrefix(line, smiLostPrefix) {
-			continue
-		}
 		values := strings.Split(line, ",")
+		if line == "" || len(values) == 1 && (line[0] < '0' || line[0] > '9') || strings.HasPrefix(line, smiLostPrefix) {
+			continue // a message, and no part of the table
+		}
 		if header == nil {
 			header = values
 			continue
@@ -148,46 +155,10 @@ func parseSMIQuery(text string) ([]smiGPU, error) {
 		if _, err := fmt.Sscanf(row["compute_cap"], "%d.%d", &major, &minor); err == nil {
 			setCapability(&g.Reading, major, minor)
 		}
-		setHealth(&g.Reading, row)
+		g.setHealth(row)
 		gpus = append(gpus, g)
 	}
 	return gpus, nil
-}
-
-func setHealth(g *driver.Reading, row map[string]string) {
-	for _, field := range slices.Concat(smiFields, smiOptionalFields) {
-		switch row[field] {
-		case "[GPU is lost]":
-			g.Fail(gpuLost)
-		case "[GPU requires reset]":
-			g.Fail(gpuNeedsReset)
-		}
-	}
-	if n, _ := driver.Number(row["ecc.errors.uncorrected.volatile.total"]); n > 0 {
-		g.Fail(driver.UncorrectedECC)
-	}
-	if failed := row["remapped_rows.failure"]; failed == "Yes" || failed == "1" {
-		g.Fail(driver.RemapFailed)
-	}
-	if row["compute_mode"] == "Prohibited" {
-		g.Occupy(computeBarred)
-	}
-}
-
-// addProcesses takes in the output of --query-compute-apps.
-func addProcesses(gpus []smiGPU, text string) {
-	rows, _ := parseSMICSV(text)
-	for _, row := range rows {
-		pid, ok := driver.Number(row["pid"])
-		i := slices.IndexFunc(gpus, func(g smiGPU) bool { return g.UUID == row["gpu_uuid"] })
-		if !ok || i < 0 {
-			continue
-		}
-		gpus[i].PIDs = append(gpus[i].PIDs, pid)
-		if gpus[i].exclusive {
-			gpus[i].Occupy(driver.HeldExclusive)
-		}
-	}
 }
 
 var (

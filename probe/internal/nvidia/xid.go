@@ -5,7 +5,6 @@ package nvidia
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,9 +13,6 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
-
-// applicationXids are caused by the program that was running, and leave the GPU sound.
-var applicationXids = []uint64{13, 31, 43, 45, 68, 109}
 
 const (
 	faultEvents = nvml.EventTypeXidCriticalError | nvml.EventTypeDoubleBitEccError
@@ -47,7 +43,7 @@ func (s *nvmlSession) subscribe(h nvml.Device) {
 	_ = h.RegisterEvents(types, s.events)
 }
 
-// listen reports fault events for as long as the process lives.
+// listen reports events, fatal or not, for as long as the process lives.
 func (s *nvmlSession) listen() {
 	const waitMillis = 5000
 	for s.events != nil {
@@ -64,8 +60,8 @@ func (s *nvmlSession) report(e nvml.EventData) {
 	switch {
 	case e.EventType&nvml.EventTypeDoubleBitEccError != 0:
 		reason = driver.UncorrectedECC
-	case e.EventType&nvml.EventTypeXidCriticalError != 0 && !slices.Contains(applicationXids, e.EventData):
-		reason = fmt.Sprintf("Xid %d", e.EventData)
+	case e.EventType&nvml.EventTypeXidCriticalError != 0:
+		reason = fmt.Sprint(driver.XidPrefix, e.EventData)
 	default:
 		return
 	}
