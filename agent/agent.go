@@ -107,6 +107,7 @@ func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher
 			_ = listener.Close()
 		}
 	}()
+	s.warnOfUnknownLabels()
 	a := &agent{settings: s, listener: listener, offer: model.Offer{
 		Name: s.Name, BootID: probe.BootID(), Launcher: launcher, Version: install.Version(), AgentURL: localURL(listener, s.secret),
 		Prefer: s.Prefer, Labels: s.Labels, Topology: s.Topology, NVLink: s.NVLinkDomain,

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
@@ -58,6 +59,8 @@ type Config struct {
 	Prefer []device.Kind
 	// AllowBusy offers devices that other programs are using.
 	AllowBusy bool
+	// FatalXids changes which errors fail a GPU: "+94,-109".
+	FatalXids string
 	// Simulate replaces the machine's devices with made-up ones: "gpu=8".
 	Simulate string
 
@@ -101,6 +104,14 @@ func (c Config) check() (*settings, error) {
 	}
 	s.HealthCheck, errs[8] = c.HealthCheck.complete()
 	return s, invalid(errors.Join(errs[:]...))
+}
+
+// warnOfUnknownLabels says so if the node's place may be in labels that were not understood.
+func (s *settings) warnOfUnknownLabels() {
+	labelled, _ := topology.FromLabels(s.Labels)
+	if unknown := topology.UnknownLabels(s.Labels); len(unknown) > 0 && slices.Equal(labelled, s.Topology) {
+		s.Logger.Warn("some labels look like a topology but are not understood, so placement ignores them; give the node's place with --topology", "labels", unknown)
+	}
 }
 
 // openStore connects to the etcd that a coordinator has named.

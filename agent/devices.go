@@ -35,7 +35,7 @@ func ReadDevices(ctx context.Context, cfg Config) (*Devices, error) {
 }
 
 func (s *settings) probeOptions() probe.Options {
-	return probe.Options{Device: s.selector, Prefer: s.Prefer, AllowBusy: s.AllowBusy, Simulate: s.Simulate, Name: s.Name, Logger: s.Logger}
+	return probe.Options{Device: s.selector, Prefer: s.Prefer, AllowBusy: s.AllowBusy, FatalXids: s.FatalXids, Simulate: s.Simulate, Name: s.Name, Logger: s.Logger}
 }
 
 // Probe returns the first reading once, if it is recent and no fault has been learnt of since.

@@ -9,7 +9,7 @@ import (
 
 const (
 	// settleAfter is how many readings in a row must agree before a device is
-	// called busy, or free again. It doubles with each such change, so that a
+	// called busy or degraded, or free again. It doubles with each such change, so that a
 	// load that comes and goes causes no stream of writes.
 	settleAfter  = 3
 	longestDelay = settleAfter << 5
@@ -40,14 +40,14 @@ func (h health) observe(devices []device.Device, bootID string, claimed []string
 		}
 		own := slices.Contains(claimed, identity)
 		if own && d.Health == device.Busy {
-			d.Health, d.Reason = device.Free, ""
+			d.Health, d.Reason = device.Free, d.Warning
 		}
 		switch {
-		case d.Health == v.health:
+		case d.Health == v.health && (d.Health == device.Busy || d.Reason == v.reason):
 			if v.against, v.steady = 0, v.steady+1; v.steady >= forgiveAfter {
 				v.needed = settleAfter
 			}
-		case anew || own || d.Health == device.Failed || v.health == device.Failed:
+		case anew || own && d.Health != v.health || d.Health == device.Failed || v.health == device.Failed:
 			*v = deviceHealth{health: d.Health, reason: d.Reason, needed: v.needed}
 		case v.against+1 >= v.needed:
 			*v = deviceHealth{health: d.Health, reason: d.Reason, needed: min(2*v.needed, longestDelay)}
@@ -68,7 +68,7 @@ func (h health) unsettled() bool {
 
 func (h health) conditions(devices []device.Device, bootID string) (conditions []model.Condition) {
 	for position, d := range devices {
-		if v := h[d.Identity(bootID)]; v.health != device.Free {
+		if v := h[d.Identity(bootID)]; v.health != device.Free || v.reason != "" {
 			conditions = append(conditions, model.Condition{Device: position, Health: v.health, Reason: v.reason})
 		}
 	}

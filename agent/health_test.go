@@ -46,3 +46,15 @@ func TestALoadThatComesAndGoesStopsCausingChanges(t *testing.T) {
 		t.Errorf("a hundred swings caused %d changes", changes)
 	}
 }
+
+func TestAWarningIsPublishedOnceSettledEvenUnderAJobsOwnLoad(t *testing.T) {
+	h := health{}
+	reading := []device.Device{{Info: device.Info{UUID: "GPU-0"}, Health: device.Busy, Reason: "busy", Warning: "slow"}}
+	for i := 1; i <= settleAfter; i++ {
+		h.observe(reading, "boot", []string{"GPU-0"}, false)
+		c := h.conditions(reading, "boot")
+		if published := len(c) == 1 && c[0].Health == device.Free && c[0].Reason == "slow"; published != (i == settleAfter) {
+			t.Errorf("reading %d gives %v", i, c)
+		}
+	}
+}

@@ -50,8 +50,8 @@ func stateOf(nodes []api.Node, job string) (*model.State, *planner.Claims) {
 		status := &model.Status{Offer: n.Name, Blind: n.ProbeFailure, Unfit: n.Unfit}
 		for position, d := range n.Devices {
 			offer.Devices = append(offer.Devices, d.Info)
-			if d.Health == device.Failed || d.Health == device.Busy {
-				status.Conditions = append(status.Conditions, model.Condition{Device: position, Health: d.Health})
+			if d.Health == device.Failed || d.Health == device.Busy || d.Job == "" && d.Reason != "" {
+				status.Conditions = append(status.Conditions, model.Condition{Device: position, Health: d.Health, Reason: d.Reason})
 			}
 			if d.Job != "" && d.Job != job {
 				claims.Add(&planner.Claim{Job: d.Job, UID: d.Job, Node: n.Name}, offer, position)

@@ -127,6 +127,20 @@ func TestUsable(t *testing.T) {
 	}
 }
 
+func TestOneSampleRefusesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, set := simulate(standin.NewHost(t), probe.Options{Simulate: "gpu=1"}, "0 busy")
+		needOne := func(r probe.Report) error { _, err := r.Usable(1); return err }
+		first := p.Probe(t.Context())
+		if _, err := p.Confirm(t.Context(), first, needOne); !errors.Is(err, probe.ErrOccupied) {
+			t.Errorf("a load that stays gives %v", err)
+		}
+		set("")
+		_, err := p.Confirm(t.Context(), first, needOne)
+		standin.Must(t, err)
+	})
+}
+
 func TestFaultsStayOnRecord(t *testing.T) {
 	m, opts := standin.NewHost(t), probe.Options{Simulate: "gpu=4", Name: "n1"}
 	p, set := simulate(m, opts, "")

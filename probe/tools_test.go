@@ -94,3 +94,28 @@ func TestToolsSeeNoSecretAndNoMask(t *testing.T) {
 		t.Errorf("the tool's environment:\n%s", seen)
 	}
 }
+
+func TestAToolIsJudgedByItsOutput(t *testing.T) {
+	for tool, table := range map[string]string{
+		"nvidia-smi": "index, uuid, memory.total [MiB]\n0, GPU-a-0, 100 MiB\n1, GPU-a-1, 100 MiB\n",
+		"npu-smi":    npuTraining, "cnmon": cnmonTable, "xpu-smi": xpuMachine,
+	} {
+		m := standin.NewHost(t)
+		m.File("table", table)
+		m.Script(tool, "cat table")
+		want := m.Probe().Devices
+		m.Script(tool, "echo 'Warning: old, very old' >&2; cat table; echo; echo 'WARNING: infoROM is corrupted'; exit 14")
+		if r := m.Probe(); len(want) < 2 || standin.Show(r, standin.Index) != standin.Show(probe.Report{Devices: want}, standin.Index) || r.Notes != nil {
+			t.Errorf("%s with a warning lists %q, and notes %q", tool, standin.Show(r, standin.Index), r.Notes)
+		}
+
+		for _, status := range []string{"0", "4"} {
+			m.Script(tool, "echo 'a banner'; echo 'Failed to start: Insufficient Permissions'; exit "+status)
+			standin.ExpectNote(t, m.Probe(), "permission denied", "Insufficient Permissions")
+			m.Script(tool, "echo 'a banner'; echo 'dcmi module initialize failed'; exit "+status)
+			standin.Equal(t, m.Probe().Failure(), "") // the bus has no such device
+		}
+		standin.Must(t, os.Chmod(m.Root+"/bin/"+tool, 0o600))
+		standin.ExpectNote(t, m.Probe(), tool+": permission denied")
+	}
+}

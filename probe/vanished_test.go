@@ -2,6 +2,7 @@ package probe_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/rankcoord/rankcoord/probe"
@@ -42,4 +43,26 @@ func TestADeviceThatVanishedBeforeTheFirstProbe(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAGPUThatSlurmCountsAndTheDriverDoesNot(t *testing.T) {
+	for env, want := range map[string]string{
+		"SLURM_GPUS_ON_NODE=3":                             "free free failed",
+		"SLURM_GPUS_ON_NODE=3 CUDA_VISIBLE_DEVICES=0,1,2":  "free free failed",
+		"SLURM_STEP_GPUS=4,5,6 CUDA_VISIBLE_DEVICES=0,1,2": "free free failed",
+		"SLURM_GPUS_ON_NODE=2":                             "free free",
+		"SLURM_GPUS_ON_NODE=3 CUDA_VISIBLE_DEVICES=1":      "free",
+		"SLURM_GPUS_ON_NODE=3 CUDA_VISIBLE_DEVICES=":       "",
+		"CUDA_VISIBLE_DEVICES=0,1,2":                       "free free",
+	} {
+		t.Run(env, func(t *testing.T) {
+			m := standin.NewHost(t)
+			m.Setenv(strings.Fields(env)...)
+			standin.Expect(t, m.Prober(probe.Options{Simulate: "gpu=2"}).Probe(t.Context()), standin.Health, want)
+		})
+	}
+	m := standin.NewHost(t)
+	m.Setenv("SLURM_GPUS_ON_NODE=1")
+	m.Script("nvidia-smi", "echo 'No devices were found'; exit 6")
+	standin.Expect(t, m.Probe(), standin.Health, "failed")
 }

@@ -79,6 +79,9 @@ components:
         nvlink_domain: {type: string}
         physical_id: {type: integer}
         ip: {type: string}
+        super_pod_id: {type: string}
+        super_device_id: {type: string}
+        mask_by_uuid: {type: boolean, description: Its machine has lost a device and so masks name it by UUID}
         luid: {type: string}
         simulated: {type: boolean}
     Device:

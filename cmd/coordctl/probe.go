@@ -10,6 +10,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
+	"github.com/rankcoord/rankcoord/cmd/internal/nodeflags"
 	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -38,7 +39,7 @@ func newProbeCommand(g *globals) *cobra.Command {
 				return cli.Usage(fmt.Errorf("--usable is %d: give a count, or -1 for all", usable))
 			}
 			opts.Name, _ = os.Hostname() // it only tells made-up devices apart
-			report, err := probeOnce(cmd.Context(), opts)
+			report, err := readDevices(cmd.Context(), opts, usable)
 			if err != nil {
 				return err
 			}
@@ -56,15 +57,18 @@ func newProbeCommand(g *globals) *cobra.Command {
 	flags.StringVar(&selector, "device", "", "the `DEVICES` to look at: a kind, or some of its indices, as in gpu:0,1 (default auto)")
 	flags.StringVar(&prefer, "prefer", "", "the `KINDS` of device in order of preference, as in directml,gpu,cpu")
 	flags.BoolVar(&opts.AllowBusy, "allow-busy", false, "count devices that other programs are using as usable")
+	flags.StringVar(&opts.FatalXids, "fatal-xids", "", nodeflags.FatalXidsUsage)
 	flags.StringVar(&opts.Simulate, "simulate", "", "describe made-up `DEVICES`, as in gpu=8")
 	return cmd
 }
 
-func probeOnce(ctx context.Context, opts probe.Options) (probe.Report, error) {
+// readDevices looks again if fewer than wanted seem free.
+func readDevices(ctx context.Context, opts probe.Options, wanted int) (probe.Report, error) {
 	prober, err := probe.New(opts)
 	if err != nil {
 		return probe.Report{}, cli.Usage(err)
 	}
 	defer prober.Close()
-	return prober.Probe(ctx), ctx.Err()
+	report, _ := prober.Confirm(ctx, prober.Probe(ctx), func(r probe.Report) error { _, err := r.Usable(wanted); return err })
+	return report, ctx.Err()
 }

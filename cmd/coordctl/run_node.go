@@ -9,6 +9,7 @@ import (
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
+	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
@@ -37,8 +38,12 @@ func (c *runCluster) describeNode(ctx context.Context) (err error) {
 		return err
 	}
 	node.Name = c.devices.Options.Name
-	report := c.devices.First
-	fit, err := launch.Fit(report, c.devices.Options)
+	var fit cmdline.Fit
+	report, err := c.devices.Confirm(ctx, c.devices.First, func(r probe.Report) (err error) {
+		fit, err = launch.Fit(r, c.devices.Options)
+		return err
+	})
+	c.devices.First = report
 	if failure := report.Failure(); fit.NoAccelerator && failure != "" {
 		return fmt.Errorf("cannot tell which accelerators this machine has: %s; mend that, leave devices to the script with --device none, or run on the CPU with --device cpu", failure)
 	}

@@ -59,3 +59,17 @@ func TestRunInAStepWaitsForANodeWithAllItsDevices(t *testing.T) {
 	j.Succeed(host, spare)
 	unfit.Wait()
 }
+
+func TestRunRefusesANodeWithFewerGPUsThanSlurmGaveIt(t *testing.T) {
+	t.Parallel()
+	j := rig.NewJob(t, "--simulate", "gpu=7", "--nproc-per-node", "gpu").With("SLURM_GPUS_ON_NODE=8", "CUDA_VISIBLE_DEVICES=0,1,2,3,4,5,6,7")
+	rig.ExpectEnd(t, j.Start(), 1, "Slurm gave this node 8 GPUs", "--nproc-per-node 7")
+}
+
+func TestRunTakesADegradedDeviceLast(t *testing.T) {
+	t.Parallel()
+	j := rig.NewJob(t, "--simulate", "gpu=3,conditions="+rig.File(t, "conditions", "0 degraded\n"), "--nproc-per-node", "2")
+	launcher := j.Start()
+	j.Expect(1, "CUDA_VISIBLE_DEVICES", "1,2,0")
+	j.Succeed(launcher)
+}

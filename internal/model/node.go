@@ -104,7 +104,7 @@ type Status struct {
 // RollCallLimit is how long a roll call waits for a member that is alive, unless that has asked for more.
 const RollCallLimit = 90 * time.Second
 
-// Condition describes a device that is not free.
+// Condition describes a device that is not free, or that is free with a warning as its reason.
 type Condition struct {
 	// Device is a position in the offer's list.
 	Device int           `json:"device"`

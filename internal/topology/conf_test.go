@@ -43,7 +43,7 @@ func TestReadConf(t *testing.T) {
 
 func TestBlocks(t *testing.T) {
 	conf, err := parseConf("f", "BlockName=b1 Nodes=n[1-18]\nBlockName=spare\nBlockSizes=18,36\n")
-	if got := slashed(conf.Path("n18")); err != nil || got != "b1" {
+	if got := slashed(conf.Path("n18")); err != nil || got != "b1..spare/b1" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -60,7 +60,7 @@ func TestConfRefuses(t *testing.T) {
 		{"Nodes=n1", "f:1: a line needs one SwitchName"},
 		{"SwitchName= Nodes=n1", "f:1: a switch has no name"},
 		{"SwitchName=s[1-2] Nodes=n1", "not the name of one switch"},
-		{"include more.conf", "f:1: the line is not like"},
+		{"include more.conf", "f:1: cannot read the included file"},
 		{"SwitchName=a Nodes=n1 Switches=b", "both Nodes and Switches"},
 		{"SwitchName=a Switches=b", `f:1: switch "a" lists "b", which no SwitchName defines`},
 		{"SwitchName=a Switches=b\nSwitchName=b Switches=a", `f:1: switch "a" is below itself: a/b/a`},

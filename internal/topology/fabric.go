@@ -19,6 +19,8 @@ const maxSteps = 8 * maxLinks
 type fabric struct {
 	switches []*netSwitch // in the file's order
 	byName   map[string]*netSwitch
+	sizes    []int // of blocks, in nodes
+	includes int
 	links    int
 	steps    int
 	traced   map[string][]string
@@ -29,6 +31,7 @@ type netSwitch struct {
 	name  string
 	nodes []string
 	below []string
+	block bool
 
 	index int
 	above []*netSwitch
@@ -56,6 +59,9 @@ func (f *fabric) add(s *netSwitch) error {
 
 // paths returns the path of every node.
 func (f *fabric) paths() (map[string][]string, error) {
+	if err := f.aggregateBlocks(); err != nil {
+		return nil, err
+	}
 	leaves := make(map[string][]*netSwitch)
 	for _, s := range f.switches {
 		if err := f.link(s, nil); err != nil {

@@ -1,5 +1,5 @@
 // Package topology finds a node's place in the network, from a flag, Slurm's
-// variables, Kubernetes labels or a Slurm topology.conf.
+// variables, Kubernetes labels or one of Slurm's topology files.
 //
 // A place is a path: the switches above the node, the top one first, without the
 // node itself. Tiers count from the end of a path, so where a source says that a
@@ -59,6 +59,10 @@ func FromSlurm(addr, pattern string) []string {
 	tiers := len(parts) - 1
 	if pattern = strings.TrimSpace(pattern); pattern != "" {
 		tiers = min(tiers, strings.Count(pattern, "."))
+	}
+	// A ring or a torus adds the node's own position, as in "ring:position.node".
+	if strings.Contains(pattern, ":") {
+		parts[0], _, _ = strings.Cut(parts[0], ":")
 	}
 	return closeGaps(parts[:tiers])
 }

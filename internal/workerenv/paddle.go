@@ -65,10 +65,17 @@ func (w worker) paddle(env, defaults variables) {
 	} else {
 		a.Warnings = append(a.Warnings, endpointsName+" is left out: it would be longer than the 128 KiB that Linux allows")
 	}
+	if strings.Contains(a.MasterAddr, ":") {
+		a.Warnings = append(a.Warnings, "Paddle cannot read the IPv6 address in MASTER_ADDR: give the nodes IPv4 addresses with --advertise")
+	}
 
 	switch kind := a.Device.Kind; kind {
 	case device.CPU, device.DirectML:
 		env["PADDLE_DISTRI_BACKEND"] = "gloo"
+	case device.NPU, device.MLU:
+		// Paddle reaches these through plug-ins, and without the two would run on the CPU.
+		env["PADDLE_DISTRI_BACKEND"], env["PADDLE_XCCL_BACKEND"] = "xccl", string(kind)
+		fallthrough
 	default:
 		env["FLAGS_selected_"+string(kind)+"s"] = w.ordinals()
 	}

@@ -66,3 +66,32 @@ func TestRankTableRefusesMalformedPlans(t *testing.T) {
 		wantRefusal(t, p, "each rank must have the same number")
 	}
 }
+
+func TestRankTableOfSuperPoDs(t *testing.T) {
+	var p api.Plan
+	for i, pod := range []string{"7", "3", "7"} {
+		d := chip(0, 0, "198.51.100.1")
+		d.SuperPod, d.SuperDeviceID = pod, itoa(100+i)
+		p.Nodes = append(p.Nodes, api.PlanNode{Name: "n" + itoa(i), FirstRank: i, Ranks: 1, Devices: []device.Info{d}})
+	}
+	written := func() string {
+		var out strings.Builder
+		if err := RankTable(&out, p); err != nil {
+			t.Fatal(err)
+		}
+		return strings.Join(strings.Fields(out.String()), "")
+	}
+	for _, want := range []string{
+		`"version":"1.2"`,
+		`"super_device_id":"102","device_ip":"198.51.100.1","rank_id":"2"}]},{"server_id":"n1"`,
+		`"super_pod_list":[{"super_pod_id":"7","server_list":[{"server_id":"n0"},{"server_id":"n2"}]},{"super_pod_id":"3","server_list":[{"server_id":"n1"}]}]`,
+	} {
+		if got := written(); !strings.Contains(got, want) {
+			t.Errorf("%s lacks %s", got, want)
+		}
+	}
+	p.Nodes[1].Devices[0].SuperDeviceID = ""
+	if got := written(); strings.Contains(got, "super") || !strings.Contains(got, `"1.0"`) {
+		t.Errorf("with a server in no SuperPoD: %s", got)
+	}
+}

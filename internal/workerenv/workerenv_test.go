@@ -40,8 +40,9 @@ func TestEachFrameworksVariables(t *testing.T) {
 		{secondNode(t, api.Torch, device.GPU, device.NVIDIA, 3, 1), "RANK=3 LOCAL_RANK=1 GROUP_RANK=1 CUDA_VISIBLE_DEVICES=3,1 OMP_NUM_THREADS=4 " +
 			"GLOO_SOCKET_IFNAME=eth0 TORCHELASTIC_USE_AGENT_STORE=False PYTORCH_NVML_BASED_CUDA_CHECK=1 CROSS_SIZE=2 MASTER_ADDR=2001:db8::1"},
 		{secondNode(t, api.Paddle, device.NPU, device.Ascend, 3, 1), "PADDLE_MASTER=[2001:db8::1]:1234 PADDLE_CURRENT_ENDPOINT=[2001:db8::2]:8 " +
-			"ASCEND_RT_VISIBLE_DEVICES=1,3 FLAGS_selected_npus=0 FLAGS_npu_jit_compile=0 PADDLE_TRAINER_ENDPOINTS=all"},
+			"ASCEND_RT_VISIBLE_DEVICES=1,3 FLAGS_selected_npus=0 PADDLE_DISTRI_BACKEND=xccl PADDLE_XCCL_BACKEND=npu FLAGS_npu_jit_compile=0 PADDLE_TRAINER_ENDPOINTS=all"},
 		{secondNode(t, api.Paddle, device.GPU, device.AMD, 0, 1), "FLAGS_selected_gpus=1 FLAGS_conv_workspace_size_limit=2000"},
+		{secondNode(t, api.Paddle, device.MLU, device.Cambricon, 0, 1), "FLAGS_selected_mlus=1 PADDLE_DISTRI_BACKEND=xccl PADDLE_XCCL_BACKEND=mlu"},
 		{secondNode(t, api.Paddle, device.CPU, ""), "PADDLE_DISTRI_BACKEND=gloo PADDLE_TRAINER_ID=3"},
 		{secondNode(t, api.MindSpore, device.NPU, device.Ascend, 2, 3), "RANK_ID=3 RANK_SIZE=4 DEVICE_ID=1 RANK_TABLE_FILE=/files/u/ranktable-5.json"},
 		{secondNode(t, api.JAX, device.GPU, device.NVIDIA, 0, 1, 2, 3), "JAX_COORDINATOR_ADDRESS=[2001:db8::1]:1234 JAX_LOCAL_DEVICE_IDS=2,3 JAX_PROCESS_ID=3"},
@@ -54,7 +55,7 @@ func TestEachFrameworksVariables(t *testing.T) {
 			}
 		}
 		for name := range a.Env {
-			if !Reserved(name) && name != "PADDLE_DISTRI_BACKEND" {
+			if !Reserved(name) && !strings.HasSuffix(name, "_BACKEND") {
 				t.Errorf("a job could override %s", name)
 			}
 		}
@@ -81,7 +82,7 @@ func TestEndpointsAreLeftOutPastLinuxsLimit(t *testing.T) {
 	}
 	plan.Nodes = slices.Repeat(plan.Nodes, 6000)
 	part := secondNode(t, api.Paddle, device.CPU, "")
-	part.Endpoints = Endpoints(plan)
+	part.Endpoints, part.MasterAddr = Endpoints(plan), "192.0.2.1"
 	if a := part.Assignment(0); a.Env[endpointsName] != "" || len(a.Warnings) != 1 {
 		t.Errorf("the list has %d bytes, and the warnings are %q", len(part.Endpoints), a.Warnings)
 	}

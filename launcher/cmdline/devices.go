@@ -9,6 +9,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
+	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -60,7 +61,7 @@ func (l *Launch) Fit(report probe.Report, opts probe.Options) (Fit, error) {
 	}
 	if cpu {
 		fit.NoAccelerator = opts.Device.Kind == "" && report.Warning != ""
-		return fit, l.checkLayout(max(fit.Procs, 1))
+		return fit, l.checkWorld(device.CPU, max(fit.Procs, 1))
 	}
 
 	// "One for each device" counts those that have failed or are missing too,
@@ -87,7 +88,7 @@ func (l *Launch) Fit(report probe.Report, opts probe.Options) (Fit, error) {
 	case errors.Is(err, probe.ErrNoneVisible):
 		return fit, fmt.Errorf("%s was asked for, but %w; see `coordctl probe`", opts.Device, err)
 	}
-	return fit, l.checkLayout(procs)
+	return fit, l.checkWorld(offered[0].Kind, procs)
 }
 
 // onCPU reports whether the CPU was chosen, or no accelerator is preferred to
@@ -135,16 +136,20 @@ func (l *Launch) explainShortage(err error, offered []device.Device, needed int)
 	if procs := free / l.Job.DevicesPerProc; procs > 0 {
 		remedies = append(remedies, fmt.Sprintf("run on the rest with --nproc-per-node %d", procs))
 	}
+	if strings.Contains(strings.Join(failed, ""), "ECC") {
+		remedies = append(remedies, "accept the risk of ECC errors with --fatal-xids=-ecc")
+	}
 	if len(remedies) == 0 {
 		remedies = append(remedies, "see `coordctl probe`")
 	}
 	return fmt.Errorf("%w; %s", err, strings.Join(remedies, ", or "))
 }
 
-// checkLayout refuses a layout that cannot fit, where this node is the whole world.
-func (l *Launch) checkLayout(procs int) error {
-	if _, most := l.Job.Size(); most > 1 {
-		return nil
+// checkWorld refuses a framework that cannot start, and a layout that cannot fit where this node is the whole world.
+func (l *Launch) checkWorld(kind device.Kind, procs int) error {
+	_, most := l.Job.Size()
+	if err := model.CheckFramework(l.Job.Framework, kind, most*procs); err != nil || most > 1 {
+		return err
 	}
 	if _, err := groups.New(l.Job.Layout, procs); err != nil {
 		return api.Errorf(api.CodeInvalid, "%v; change the layout or --nproc-per-node", err)

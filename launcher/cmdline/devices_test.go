@@ -70,6 +70,7 @@ func TestFit(t *testing.T) {
 		{line: "--nproc auto", device: "none", gpus: 4, want: "give --nproc-per-node a number"},
 		{line: "--nproc gpu", want: "no accelerator is visible"},
 		{line: "--nproc gpu", device: "npu", want: "counts other devices"},
+		{line: "--nproc 2 --framework mindspore", gpus: 4, want: "MS_SCHED"},
 		{line: "--nproc 3 --parallel tp=2", want: "change the layout"},
 	} {
 		result, err := fit(t, test.line, test.device, test.gpus, test.prefer...)

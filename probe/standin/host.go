@@ -26,7 +26,9 @@ func NewHost(t *testing.T) Host {
 	driver.Root = m.Root
 	t.Cleanup(func() { driver.Root = "" })
 	t.Setenv("PATH", filepath.Join(m.Root, "bin"))
-	t.Setenv("LD_LIBRARY_PATH", "")
+	for _, name := range []string{"LD_LIBRARY_PATH", "SLURM_GPUS_ON_NODE", "SLURM_STEP_GPUS", "SLURM_JOB_GPUS"} {
+		t.Setenv(name, "")
+	}
 	for _, v := range device.Vendors() {
 		for _, name := range device.MaskVariables(v) {
 			t.Setenv(name, "") // has the variable restored afterwards
@@ -60,6 +62,13 @@ func (m Host) Link(path, target string) {
 	path = filepath.Join(m.Root, path)
 	Must(m.t, os.MkdirAll(filepath.Dir(path), 0o700))
 	Must(m.t, os.Symlink(filepath.Join(m.Root, target), path))
+}
+
+// OutsideContainers puts the prober where it can see every process.
+func (m Host) OutsideContainers() {
+	m.t.Helper()
+	Must(m.t, os.MkdirAll(m.Path("/proc/self/ns"), 0o700))
+	Must(m.t, os.Symlink("pid:[4026531836]", m.Path("/proc/self/ns/pid")))
 }
 
 // Script installs a program, which runs in the root directory.

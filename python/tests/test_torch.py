@@ -112,6 +112,17 @@ def test_plugin_device(agent: FakeAgent, torch: mock.Mock, kind: str) -> None:
     runtime.set_device.assert_called_once_with((kind, 2))
 
 
+def test_groups_on_ascend_carry_their_labels(agent: FakeAgent, torch: mock.Mock) -> None:
+    agent.overrides["device"] = {"kind": "npu", "ordinal": 0}
+    torch.npu.device_count.return_value = 1
+    plugin = mock.Mock()
+    plugin._C._distributed_c10d.ProcessGroupHCCL.Options = mock.Mock
+    with mock.patch.dict(sys.modules, torch_npu=plugin):
+        rankcoord.torch.init(rankcoord.fetch(local_rank=0), kinds=["pp", "embd"])
+    options = [call.kwargs["pg_options"] for call in torch.distributed.new_group.call_args_list]
+    assert [each.hccl_config for each in options] == [{"group_name": "pp"}, {"group_name": "embd"}]
+
+
 @pytest.mark.parametrize(("name", "index", "found"), [("Arc", 2, 0), ("Radeon", 2, 2)])
 def test_directml_adapter_is_found_by_name(
     agent: FakeAgent, torch: mock.Mock, name: str, index: int, found: int

@@ -14,6 +14,9 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
+// FatalXidsUsage describes --fatal-xids, which `coordctl probe` has too.
+const FatalXidsUsage = "the `XIDS` that fail a GPU, or changes to the default list, as in +94,-109; -ecc tolerates uncorrected ECC errors"
+
 // Flags holds the flags' values.
 type Flags struct {
 	config                       agent.Config
@@ -33,6 +36,7 @@ func (f *Flags) Add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.topology, "topology", "", "the switches above the node, as a `PATH` such as spine1/leaf2")
 	flags.StringVar(&f.config.Device, "device", "", "the `DEVICES` to use: a kind, or some of its indices, as in gpu:0,1 (default auto)")
 	flags.StringVar(&f.prefer, "prefer", "", "the `KINDS` of device in order of preference, as in directml,gpu,cpu")
+	flags.StringVar(&f.config.FatalXids, "fatal-xids", "", FatalXidsUsage)
 	flags.StringVar(&f.config.Simulate, "simulate", "", "offer made-up `DEVICES`, as in gpu=8")
 	flags.StringVar(&f.config.HealthCheck.Command, "health-check", "", "a shell `COMMAND` that checks the node; a status other than 0 makes it unfit, with the last line as the reason")
 	f.config.HealthCheck.Timeout, f.config.HealthCheck.Interval = agent.DefaultCheckTimeout, agent.DefaultCheckInterval

@@ -106,6 +106,7 @@ func (d *demand) weigh(n *node, taken takenDevices) candidate {
 			c.usable = append(c.usable, position)
 		}
 	}
+	c.soundFirst(d.need(n, c.ranks))
 	if need := d.need(n, c.ranks); len(c.usable) < need {
 		c.unfit = reason{hasTooFew, fmt.Sprintf("%d of %d usable devices%s", len(c.usable), need, found)}
 	}

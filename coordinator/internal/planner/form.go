@@ -65,6 +65,11 @@ func (j *job) firstSeats(d *demand, candidates, ready []candidate) ([]model.Seat
 	if fewest, _ := j.Spec.Size(); len(ready) < fewest {
 		return nil, errors.New(d.shortage(candidates, ready))
 	}
+	if _, most := j.Spec.Size(); len(ready) > 0 {
+		if err := model.CheckFramework(j.Spec.Framework, d.kind, most*ready[0].ranks); err != nil {
+			return nil, err
+		}
+	}
 	if slices.ContainsFunc(ready, pinned) {
 		return d.pinnedSeats(ready)
 	}
@@ -159,7 +164,7 @@ func Preview(cfg Config, spec api.JobSpec, state *model.State, claims *Claims) (
 	ready := fit(candidates)
 
 	placed, err = j.firstSeats(d, candidates, ready)
-	if wait, ok := errors.AsType[searchWait](err); ok {
+	for wait := (searchWait{}); errors.As(err, &wait); {
 		wait.Run()
 		j.searches[wait.slot] = wait.Search
 		placed, err = j.firstSeats(d, candidates, ready)

@@ -26,7 +26,7 @@ func (j *job) reseat(o outcome) (seats []model.Seat, how string, err error) {
 	var tried []seating
 	for i, leaving := range o.members.departures() {
 		s := j.vacate(d, o.members, leaving)
-		switch seats, err = j.replace(d, slot{toReplace, i}, s); {
+		switch seats, err = j.replace(d, slot{goal: toReplace, attempt: i}, s); {
 		case searching(err), len(leaving) == 0:
 			return seats, "", err
 		case seats != nil:
@@ -37,7 +37,7 @@ func (j *job) reseat(o outcome) (seats []model.Seat, how string, err error) {
 	if fewest, most := j.Spec.Size(); fewest < most {
 		for i, s := range tried {
 			s.free = fit(s.free)
-			if seats, err = j.find(d, slot{toResize, i}, s); seats != nil || searching(err) {
+			if seats, err = j.find(d, slot{goal: toResize, attempt: i}, s); seats != nil || searching(err) {
 				return seats, fmt.Sprintf("resized from %d to %s", len(o.members), count(len(seats), "node")), err
 			}
 		}

@@ -28,6 +28,8 @@ const (
 type slot struct {
 	goal    goal
 	attempt int
+	// sound marks the search that goes without degraded nodes.
+	sound bool
 }
 
 // option is all that a search knows of a node. Offers never change, so it can be read without a lock.
@@ -101,9 +103,9 @@ func (j *job) searchIsSlow() bool {
 	return !since.IsZero() && j.now.Sub(since) >= slowSearch
 }
 
-// find completes a seating from the answer of a search. It returns no seats if there are
+// search completes a seating from the answer of a search. It returns no seats if there are
 // none to be had, and a searchWait if the job has no answer to this question yet.
-func (j *job) find(d *demand, at slot, s seating) ([]model.Seat, error) {
+func (j *job) search(d *demand, at slot, s seating) ([]model.Seat, error) {
 	last := j.searches[at]
 	if last != nil && last.running() {
 		return nil, searchWait{last}

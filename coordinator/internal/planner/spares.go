@@ -33,7 +33,7 @@ func (j *job) spares(head *model.Head, plan *model.Plan) (spares []model.Seat) {
 			taken.add(j.node(seat.Node), seat.Devices)
 		}
 	}
-	free := d.seats(fit(d.candidates(others, taken)))
+	free := d.seats(fewestDegraded(fit(d.candidates(others, taken)), want-len(spares)))
 	if !j.Launched {
 		free = bigEnough(free, plan)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"github.com/rankcoord/rankcoord/probe"
@@ -69,7 +70,7 @@ func TestAMDInAContainer(t *testing.T) {
 
 	env, _, err := probe.Translate(inside, []device.Info{outside[3].Info, outside[1].Info}, true)
 	standin.Must(t, err)
-	standin.Equal(t, env, map[string]string{"ROCR_VISIBLE_DEVICES": "1,0"})
+	standin.Equal(t, env, map[string]string{"ROCR_VISIBLE_DEVICES": "1,0", "HIP_VISIBLE_DEVICES": "0,1"})
 	if _, _, err := probe.Translate(inside, []device.Info{outside[2].Info}, false); err == nil {
 		t.Error("one partition was taken for another")
 	}
@@ -85,6 +86,31 @@ func TestLosingADeviceDoesNotWidenTheMask(t *testing.T) {
 	standin.Expect(t, r, standin.Address, before)
 	standin.Expect(t, r, standin.Health, "failed free")
 	standin.Equal(t, r.Devices[1].Index, 0)
+}
+
+func TestAnIntegratedGPUIsUsedOnlyOnRequest(t *testing.T) {
+	m := standin.NewHost(t)
+	kfdGPU(m, 1, 110003, 0x0300, 0)
+	asked := func(indices ...int) probe.Report {
+		return m.Prober(probe.Options{Device: device.Selector{Kind: device.GPU, Indices: indices}}).Probe(t.Context())
+	}
+	standin.Expect(t, m.Probe(), standin.Index, "")
+	standin.ExpectNote(t, m.Probe(), "--device gpu")
+	standin.Expect(t, asked(), standin.Index, "gpu:0")
+
+	kfdGPU(m, 2, 110000, 0x0400, 0)
+	standin.Expect(t, asked(), standin.Index, "gpu:1")
+	standin.Expect(t, asked(0), standin.Index, "gpu:0")
+}
+
+func TestAUserOutsideTheRenderGroup(t *testing.T) {
+	m, access := amdMachine(t), driver.Access
+	t.Cleanup(func() { driver.Access = access })
+	m.File("/dev/dri/renderD130", "")
+	driver.Access = func(string) error { return syscall.EACCES }
+	standin.ExpectNote(t, m.Probe(), "permission denied", "render")
+	driver.Access = func(string) error { return syscall.EPERM } // a cgroup's refusal is no failure
+	standin.Equal(t, m.Probe().Failure(), "")
 }
 
 func TestOneVendorForAKind(t *testing.T) {

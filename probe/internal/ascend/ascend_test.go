@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/rankcoord/rankcoord/probe"
+	"github.com/rankcoord/rankcoord/probe/device"
 	"github.com/rankcoord/rankcoord/probe/internal/ascend"
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
 	"github.com/rankcoord/rankcoord/probe/standin"
@@ -61,6 +62,12 @@ func TestAscend(t *testing.T) {
 			m.File("/dev/"+node, "")
 		}
 		standin.Expect(t, m.Probe(), standin.Physical, "8 9 10")
+	})
+	t.Run("in a SuperPoD", func(t *testing.T) {
+		m := standin.NewHost(t)
+		m.File("table", npuTraining)
+		m.Script("npu-smi", `if [ "$3" = spod-info ]; then printf 'SDID : 10%s\nSuper Pod Size : 384\nSuper Pod ID : 7\n' $7; else cat table; fi`)
+		standin.Expect(t, m.Probe(), func(d device.Device) any { return d.SuperPod + "/" + d.SuperDeviceID }, standin.Times(3, "7/100"))
 	})
 	t.Run("two chips on one address", func(t *testing.T) {
 		m := standin.NewHost(t)

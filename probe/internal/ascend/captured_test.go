@@ -65,7 +65,7 @@ func TestCapturedAscend(t *testing.T) {
 	r = info("310b4-alarm-23.0.0")
 	standin.Expect(t, r, func(d device.Device) any {
 		return []any{d.Name, standin.Used(d), standin.Total(d), d.PCIAddress, d.Health}
-	}, "[310B4 3628 15609  failed]")
+	}, "[310B4 3628 15609  free]")
 
 	r = info("950pr-25.7.rc1.6")
 	standin.Expect(t, r, func(d device.Device) any {

@@ -48,8 +48,8 @@ func TestNVML(t *testing.T) {
 		p := m.Prober(probe.Options{})
 		standin.Expect(t, p.Probe(t.Context()), standin.Domain, standin.Times(7, "-"))
 		// These arrive in order, so by the last the others have been judged.
-		hardware.Set(t, "gpus 7", "0 xid 13", "1 xid 31", "2 xid 43", "3 xid 45", "4 xid 68", "5 xid 109", "6 xid 79")
-		standin.AwaitChange(t, p)
+		hardware.Set(t, "gpus 7", "0 xid 13", "1 xid 31", "2 xid 43", "3 xid 45", "4 xid 68", "5 xid 94", "6 xid 79")
+		standin.Eventually(t, "the last is seen", func() bool { return len(p.Faults()) > 0 })
 		hardware.Set(t, "gpus 7")
 		standin.Expect(t, p.Probe(t.Context()), standin.Reason, standin.Times(6, "-")+" Xid 79")
 		p.SetFaults(nil)
@@ -62,7 +62,7 @@ func TestNVML(t *testing.T) {
 		r := p.Probe(t.Context())
 		standin.Expect(t, r, func(d device.Device) any { return d.Alone() }, "true false true true")
 		standin.Expect(t, r, standin.Total, "10240 81920 10240 10240")
-		hardware.Set(t, "gpus 2", "0 mig 3", "0 xid 94", "0 instance 2")
+		hardware.Set(t, "gpus 2", "0 mig 3", "0 xid 95", "0 instance 2")
 		standin.AwaitChange(t, p)
 		standin.Expect(t, p.Probe(t.Context()), standin.Health, "free free failed free")
 

@@ -134,7 +134,7 @@ func FuzzNvidiaSMI(f *testing.F) {
 		if err != nil {
 			return nil, err
 		}
-		nvidia.AddProcesses(gpus, text)
+		nvidia.AddProcesses(new(driver.Host), gpus, text, true)
 		all, err := nvidia.ExpandSlices(gpus, smiListing)
 		if len(all) == 0 && strings.Contains(text, "Enabled") {
 			all = make([]driver.Reading, 1) // MIG with no slices truly is no device

@@ -5,13 +5,26 @@
 //   G used MIB       memory in use on GPU G
 //   G load PERCENT
 //   G pid N          a process is on it
+//   G mps            that process is an MPS server
+//   G prohibited     its compute mode is Prohibited
 //   G exclusive      it is in exclusive mode
 //   G mig N          MIG is on, with so many slices, up to 7
 //   G unsupported    it tells nothing but its identity
+//   G forbidden      the same, for want of permission
+//   G erratic        the same, with unknown errors
 //   G denied         the cgroup withholds it
 //   G lost           it has fallen off the bus
 //   G ecc N          uncorrected ECC errors
 //   G remap          a row remap has failed
+//   G pending        a row remap is pending
+//   G recovery N     the driver's recovery action
+//   G fabric N       the state of its fabric, plus 1; by default, completed
+//   G status N       the fabric's status
+//   G health N       the fabric's health mask
+//   G clocks N       the reasons for which its clocks are lowered
+//   G width N        PCIe lanes in use, of 16
+//   G replays N      NVLink errors on the second of its two links
+//   G numa N         its memory is this NUMA node
 //   G xid N          it raises this Xid, once for each new N
 //   G instance N     that Xid is confined to this GPU instance; slice S has S+1
 
@@ -35,6 +48,8 @@ static struct device {
   if (GET(h, "lost")) return NVML_ERROR_GPU_IS_LOST
 #define SUPPORTED(h) \
   PRESENT(h);        \
+  if (GET(h, "forbidden")) return NVML_ERROR_NO_PERMISSION; \
+  if (GET(h, "erratic")) return NVML_ERROR_UNKNOWN; \
   if (GET(h, "unsupported")) return NVML_ERROR_NOT_SUPPORTED
 
 static nvmlDevice_t handle_of(int gpu, int instance) {
@@ -121,6 +136,7 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t h, nvmlUtilization_t *ut
 nvmlReturn_t nvmlDeviceGetComputeMode(nvmlDevice_t h, nvmlComputeMode_t *mode) {
   SUPPORTED(h);
   *mode = GET(h, "exclusive") ? NVML_COMPUTEMODE_EXCLUSIVE_PROCESS : NVML_COMPUTEMODE_DEFAULT;
+  if (GET(h, "prohibited")) *mode = NVML_COMPUTEMODE_PROHIBITED;
   return NVML_SUCCESS;
 }
 
@@ -142,7 +158,7 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t h, nvmlMemoryErrorType_t t
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t h, unsigned int *corrected, unsigned int *uncorrected,
                                        unsigned int *pending, unsigned int *failed) {
   SUPPORTED(h);
-  *corrected = *uncorrected = 1, *pending = 0, *failed = GET(h, "remap");
+  *corrected = *uncorrected = 1, *pending = GET(h, "pending"), *failed = GET(h, "remap");
   return NVML_SUCCESS;
 }
 
@@ -158,8 +174,58 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t h, nvmlGpuFabricInfoV_t *v
   nvmlGpuFabricInfo_v2_t *info = (nvmlGpuFabricInfo_v2_t *)versioned;
   if (info->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   info->cliqueId = setting(MACHINE, "clique"), info->state = NVML_GPU_FABRIC_STATE_COMPLETED;
+  if (GET(h, "fabric")) info->state = GET(h, "fabric") - 1;
+  info->status = GET(h, "status"), info->healthMask = GET(h, "health");
   memset(info->clusterUuid, info->cliqueId ? 0xab : 0, sizeof info->clusterUuid);
   return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlSystemGetProcessName(unsigned int pid, char *name, unsigned int length) {
+  snprintf(name, length, "python");
+  for (int gpu = 0; gpu < MAX_GPUS; gpu++)
+    if (setting(gpu, "pid") == pid && setting(gpu, "mps")) snprintf(name, length, "/usr/bin/nvidia-cuda-mps-server");
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t h, int count, nvmlFieldValue_t *fields) {
+  SUPPORTED(h);
+  for (nvmlFieldValue_t *f = fields; f < fields + count; f++) {
+    f->nvmlReturn = NVML_SUCCESS, f->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+    f->value.ullVal = -1ULL;  // what a value does not fill is rubbish
+    if (f->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)
+      f->value.uiVal = GET(h, "recovery");
+    else if (f->fieldId == NVML_FI_DEV_NVLINK_LINK_COUNT)
+      f->value.uiVal = 2;
+    else if (f->fieldId == NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY)
+      f->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG, f->value.ullVal = f->scopeId == 1 ? GET(h, "replays") : 0;
+    else
+      f->nvmlReturn = NVML_ERROR_NOT_SUPPORTED;
+  }
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t h, unsigned long long *reasons) {
+  SUPPORTED(h);
+  *reasons = GET(h, "clocks");
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t h, unsigned int *width) {
+  SUPPORTED(h);
+  *width = GET(h, "width") ? GET(h, "width") : 16;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t h, unsigned int *width) {
+  SUPPORTED(h);
+  *width = 16;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetNumaNodeId(nvmlDevice_t h, unsigned int *node) {
+  SUPPORTED(h);
+  *node = GET(h, "numa");
+  return *node ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t h, unsigned int *current, unsigned int *pending) {

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import logging
 import os
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from . import _launch, _torch_device
 from ._assignment import Assignment
@@ -52,12 +53,21 @@ def new_groups(
             timeout=timeout,
             use_local_synchronization=True,
             group_desc=kind if ranks else PLACEHOLDER,
+            pg_options=_hccl_label(kind) if ranks and device.type == "npu" else None,
         )
         for kind, ranks in members
     ]
     # The store may live in rank 0, which must not run ahead and exit while others still need it.
     dist.barrier(device_ids=[device.index] if device.type == "cuda" else None)
     return groups
+
+
+def _hccl_label(kind: str) -> Any:
+    """Returns options with the label that Ascend's profiler reads, as it ignores group_desc."""
+    options = importlib.import_module("torch_npu")._C._distributed_c10d.ProcessGroupHCCL.Options()
+    if hasattr(options, "hccl_config"):  # which older releases lack
+        options.hccl_config = {"group_name": kind}
+    return options
 
 
 def _start_as_assigned(assignment: Assignment, timeout: timedelta | None) -> torch.device:

@@ -101,11 +101,13 @@ func deviceFaults(node api.Node) []string {
 	var byReason grouping[device.Info]
 	for _, d := range node.Devices {
 		if d.Health == device.Failed {
-			byReason.add(d.Reason, d.Info)
+			byReason.add(join(": ", "failed", d.Reason), d.Info)
+		} else if d.Health == device.Free && d.Reason != "" && d.Reason != "being released" {
+			byReason.add("degraded: "+d.Reason, d.Info)
 		}
 	}
 	return byReason.describe(func(reason string, devices []device.Info) string {
-		return join(": ", deviceList(devices)+" failed", reason)
+		return deviceList(devices) + " " + reason
 	})
 }
 
