@@ -8,7 +8,7 @@ import logging
 import os
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import _launch, _torch_device
 from ._assignment import Assignment
@@ -62,7 +62,7 @@ def new_groups(
     return groups
 
 
-def _hccl_label(kind: str) -> Any:
+def _hccl_label(kind: str) -> object:
     """Returns options with the label that Ascend's profiler reads, as it ignores group_desc."""
     options = importlib.import_module("torch_npu")._C._distributed_c10d.ProcessGroupHCCL.Options()
     if hasattr(options, "hccl_config"):  # which older releases lack
