@@ -107,7 +107,7 @@ func checkScripts(c *rig.Cluster) {
 		c.Equal(name, env[name], value)
 	}
 	c.Sets(env, "RANK=1 OMP_NUM_THREADS=77 GLOO_SOCKET_IFNAME=lo ROCR_VISIBLE_DEVICES=0,1")
-	if _, set := env["HIP_VISIBLE_DEVICES"]; set {
+	if env["HIP_VISIBLE_DEVICES"] != "0,1" {
 		c.T.Error("an inherited mask stacks on the job's")
 	}
 	if _, err := os.Stat(trace); err == nil {
