@@ -36,7 +36,9 @@ func TestAgentsOnNVML(t *testing.T) {
 		old := standin.NVML(c.T, "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetGpuFabricInfo*", "nvmlEventSetWait_v2")
 		checkGPUsAreRead(c, old.Machine(c.T, "gpus 3", "1 used 60000", "1 pid 77"), "old")
 	})
-	c.Run("a new driver", func(c *rig.Cluster) { checkGPUsAreRead(c, library.Machine(c.T, "gpus 3", "1 used 60000", "1 pid 77"), "new") })
+	c.Run("a new driver", func(c *rig.Cluster) {
+		checkGPUsAreRead(c, library.Machine(c.T, "gpus 3", "1 used 60000", "1 pid 77"), "new")
+	})
 	c.Run("no library", checkNoLibrary)
 	c.Run("two agents with the same GPUs", func(c *rig.Cluster) { checkSameGPUs(c, library.Machine(c.T, "gpus 2")) })
 	c.Run("a fault", func(c *rig.Cluster) { checkDeviceFault(c, library.Machine(c.T, "gpus 2")) })

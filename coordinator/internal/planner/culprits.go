@@ -95,7 +95,7 @@ func (j *job) giveWay(d *demand, o outcome) (seats []model.Seat, how string, err
 	culprit.heldOut = true
 	all[at].node, all[at].fate = &culprit, evicted
 	leaving := all.nodeRanks(leavesAtEnd)
-	switch seats, err = j.replace(d, slot{toReplace, givingWay}, j.vacate(d, all, leaving)); {
+	switch seats, err = j.replace(d, slot{goal: toReplace, attempt: givingWay}, j.vacate(d, all, leaving)); {
 	case searching(err):
 		return nil, "", err
 	case seats == nil:
