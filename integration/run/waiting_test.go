@@ -13,20 +13,21 @@ import (
 
 func TestRunFormsAtTheJoinTimeoutWithItsMinimum(t *testing.T) {
 	t.Parallel()
-	j := rig.NewHostedJob(t, "2:4")
-	host := j.Host("a", "--rdzv-conf", "last_call_timeout=3600")
-	j.Write("succeed", "")
 	// A busy machine may need more than the first timeouts to count the launcher at all.
-	for timeout := time.Second; ; timeout *= 2 {
+	for timeout := 2 * time.Second; ; timeout *= 2 {
+		j := rig.NewHostedJob(t, "2:4")
+		host := j.Host("a", "--rdzv-conf", "last_call_timeout=3600")
+		j.Write("succeed", "")
 		guest := j.Launch("b", "--rdzv-conf", "last_call_timeout=3600,join_timeout="+timeout.String())
 		if guest.Wait() == 0 {
-			break
-		} else if strings.Contains(rig.LastError(guest), "last call") || timeout > rig.Patience/2 {
+			j.Expect(1, "NODE", "a", "b")
+			host.Succeed()
+			return
+		}
+		if strings.Contains(rig.LastError(guest), "last call") || timeout > rig.Patience/2 {
 			t.Fatal(rig.LastError(guest))
 		}
 	}
-	j.Expect(1, "NODE", "a", "b")
-	host.Succeed()
 }
 
 func TestRunHostTellsWhomItTurnedAway(t *testing.T) {
