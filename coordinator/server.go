@@ -119,6 +119,7 @@ func (s *Server) start(ctx, running context.Context) (err error) {
 	if err := s.openStore(ctx, running); err != nil {
 		return err
 	}
+	s.checkEtcdVersions(running)
 	if err := s.startGossip(); err != nil {
 		return err
 	}
