@@ -14,6 +14,15 @@ groups:
           summary: No coordinator leads
           description: Workers keep running, but no job forms and no lost node is replaced. Check coordd and etcd.
 
+      # The survivors count it, so this holds where a dead coordinator's target disappears too.
+      - alert: RankcoordCoordinatorMissing
+        expr: max(max_over_time(rankcoord_coordinators[1w])) - max(rankcoord_coordinators) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} coordinators are missing"
+          description: Three outlast the loss of one, but not of a second. If one was removed on purpose, silence this for a week.
+
       - alert: RankcoordStoreUnreachable
         expr: rankcoord_store_up == 0
         for: 1m
@@ -30,8 +39,14 @@ groups:
           summary: "The agent at {{ $labels.instance }} is not registered"
           description: It answers for the jobs that it holds, but gets no new ranks. Its log says why.
 
+      # increase() alone would miss an error from before a server's first scrape.
       - alert: RankcoordInternalErrors
-        expr: sum by (instance) (increase(rankcoord_http_requests_total{status="500"}[10m])) > 0
+        expr: |
+          count by (instance) (
+            increase(rankcoord_http_requests_total{status="500"}[10m]) > 0
+            or rankcoord_http_requests_total{status="500"} > 0
+              unless last_over_time(rankcoord_http_requests_total{status="500"}[1h] offset 10m)
+          )
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} answers with internal errors"
@@ -77,10 +92,35 @@ groups:
           summary: "The workers of job {{ $labels.job_name }} keep failing"
           description: "`coordctl events {{ $labels.job_name }}` lists the failures."
 
+      - alert: RankcoordJobStalled
+        expr: max by (job_name) (rankcoord_job_stalled) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No rank of job {{ $labels.job_name }} advances"
+          description: "`coordctl status {{ $labels.job_name }}` names the rank that holds it up, and its line of code."
+
+      # A rank that is busy, as in a save, is no culprit at first. But it may be in an endless loop.
+      - alert: RankcoordJobWaitingOnBusyRank
+        expr: max by (job_name) (rankcoord_job_stall_seconds) > 1800 unless max by (job_name) (rankcoord_job_stalled) == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "Job {{ $labels.job_name }} has waited for a busy rank for {{ $value | humanizeDuration }}"
+          description: "`coordctl stacks {{ $labels.job_name }}` shows what it is doing."
+
+      - alert: RankcoordSlowRanks
+        expr: max by (job_name) (rankcoord_job_slow_ranks) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} ranks slow job {{ $labels.job_name }} down"
+          description: "`coordctl status {{ $labels.job_name }}` names them and their nodes."
+
   - name: rankcoord-nodes
     rules:
+      # Whoever has drained a node knows of it already, so both of these leave it out.
       - alert: RankcoordNodesNotReady
-        expr: max by (state) (rankcoord_nodes{state!="ready"}) > 0
+        expr: max by (state) (rankcoord_nodes_undrained{state!="ready"}) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -88,7 +128,7 @@ groups:
           description: "`coordctl nodes` names them and says why."
 
       - alert: RankcoordDevicesFailed
-        expr: max(rankcoord_devices{health="failed"}) > 0
+        expr: max(rankcoord_devices_undrained{health="failed"}) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $value }} devices have a fault on record"

@@ -39,6 +39,7 @@ func TestADrainBelongsToTheName(t *testing.T) {
 	f.register("a", nil)
 	f.register("a-2", &model.Launcher{Job: "k", UID: "v", Process: "q", Machine: "a"})
 	f.expectNodes("a:drained a-2:drained b")
+	f.expect("GET /metrics", 200, `rankcoord_nodes_undrained{state="ready"} 1`+"\n")
 	f.expect("GET /metrics", 200, "rankcoord_nodes_drained 2\n")
 	f.expect("DELETE /v1/nodes/a/drain", 200, "{}")
 	f.expectNodes("a a-2 b")

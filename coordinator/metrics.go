@@ -22,6 +22,9 @@ var (
 	nodesGauge   = httpserve.Gauge("rankcoord_nodes", "Nodes, by state.", "state")
 	drainedGauge = httpserve.Gauge("rankcoord_nodes_drained", "Nodes that are drained.")
 	devicesGauge = httpserve.Gauge("rankcoord_devices", "Accelerators on the nodes that are not lost, by health.", "health")
+	// Alerts use these two, so that a drain silences them.
+	undrainedNodesGauge   = httpserve.Gauge("rankcoord_nodes_undrained", "Nodes that are not drained, by state.", "state")
+	undrainedDevicesGauge = httpserve.Gauge("rankcoord_devices_undrained", "Accelerators on the nodes that are neither lost nor drained, by health.", "health")
 
 	jobsGauge       = httpserve.Gauge("rankcoord_jobs", "Jobs, by state.", "state")
 	jobStateGauge   = httpserve.Gauge("rankcoord_job_state", "1 for the state that a job is in, 0 for the others.", httpserve.JobLabel, "state")
@@ -50,19 +53,24 @@ func (s *Server) scrape(report httpserve.Report) {
 func reportNodes(report httpserve.Report, state *model.State) {
 	nodes := map[api.NodeState]int{api.Ready: 0, api.Suspect: 0, api.Detached: 0, api.Lost: 0}
 	devices := map[device.Health]int{device.Free: 0, device.Busy: 0, device.Failed: 0}
-	drained := 0
+	drainedNodes, drainedDevices, drained := map[api.NodeState]int{}, map[device.Health]int{}, 0
 	for _, n := range state.Nodes {
 		offer := listedOffer(state, n)
 		if offer == nil {
 			continue
 		}
 		nodes[nodeState(n)]++
-		if state.Drained(n) {
+		isDrained := state.Drained(n)
+		if isDrained {
+			drainedNodes[nodeState(n)]++
 			drained++
 		}
 		if nodeState(n) != api.Lost {
 			for position := range offer.Devices {
-				devices[n.Status.Condition(position).Health]++
+				health := n.Status.Condition(position).Health
+				if devices[health]++; isDrained {
+					drainedDevices[health]++
+				}
 			}
 		}
 	}
@@ -73,9 +81,11 @@ func reportNodes(report httpserve.Report, state *model.State) {
 	}
 	for state, count := range nodes {
 		report(nodesGauge, float64(count), string(state))
+		report(undrainedNodesGauge, float64(count-drainedNodes[state]), string(state))
 	}
 	for health, count := range devices {
 		report(devicesGauge, float64(count), string(health))
+		report(undrainedDevicesGauge, float64(count-drainedDevices[health]), string(health))
 	}
 	report(drainedGauge, float64(drained))
 }

@@ -108,6 +108,7 @@ func (m *Mux) refuseUnmatched(w http.ResponseWriter, r *http.Request) error {
 
 // route holds h's callers to a role, answers its errors, and counts its answers under name.
 func (m *Mux) route(name string, role trust.Role, h Handler) http.HandlerFunc {
+	m.requests.WithLabelValues(name, "500") // a series that began at 1 would show no increase
 	return func(w http.ResponseWriter, r *http.Request) {
 		rec := &recorder{ResponseWriter: w}
 		defer func() {
