@@ -23,6 +23,8 @@ const (
 type process struct {
 	pid, parent, group int
 	ignoresHangup      bool
+	// handled has a bit for each signal that it catches or blocks.
+	handled int
 }
 
 // finish kills what the programs have left behind without detaching it, and

@@ -86,8 +86,12 @@ func keep() error {
 		}
 	}()
 
+	var heeded <-chan order = orders
+	if work.Slurm {
+		heeded = withoutRepeats(orders)
+	}
 	k.start(work.Programs)
-	if released := k.serve(orders, childEnded); !released {
+	if released := k.serve(heeded, childEnded); !released {
 		k.sweep()
 	}
 	return nil

@@ -26,6 +26,8 @@ type (
 	plan struct {
 		Programs []program
 		Scratch  string
+		// Slurm is set where that may signal the programs itself.
+		Slurm bool
 	}
 	program struct {
 		Path      string

@@ -19,7 +19,9 @@ const (
 	groupField   = 5
 	flagsField   = 9
 	pendingField = 31
+	blockedField = 32
 	ignoredField = 33
+	caughtField  = 34
 )
 
 func readStat(pid int) stat {
@@ -48,6 +50,7 @@ func descendants() []process {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
 			s := readStat(pid)
 			p := process{pid: pid, parent: s.number(parentField), group: s.number(groupField), ignoresHangup: s.lists(ignoredField, syscall.SIGHUP)}
+			p.handled = s.number(caughtField) | s.number(blockedField)
 			children[p.parent] = append(children[p.parent], p)
 		}
 	}
