@@ -54,6 +54,8 @@ func (c Code) Status() int {
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// NoRanks is set, with CodeWaiting, if the job is running without the node that was asked about.
+	NoRanks bool `json:"no_ranks,omitempty"`
 }
 
 // Errorf returns an *Error with a formatted message.

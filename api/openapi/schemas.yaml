@@ -14,6 +14,7 @@ components:
           type: string
           enum: [invalid, unauthorized, forbidden, not_found, method_not_allowed, conflict, gone, too_large, internal, waiting, unavailable]
         message: {type: string}
+        no_ranks: {type: boolean, description: "With waiting, the job is running without this node."}
     Health:
       type: object
       required: [status]

@@ -103,6 +103,9 @@ func (o *envOptions) run(cmd *cobra.Command, args []string) (err error) {
 		return err
 	}
 	defer agent.Client.Close()
+	if err := o.checkSlurm(cmd, agent); err != nil {
+		return err
+	}
 	if len(command) == 0 {
 		return o.printEnvironment(cmd, agent)
 	}
@@ -127,7 +130,7 @@ func (o *envOptions) run(cmd *cobra.Command, args []string) (err error) {
 func (o *envOptions) printEnvironment(cmd *cobra.Command, agent *launcher.Agent) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	a, err := o.fetch(ctx, agent, show.NewProgress(cmd.ErrOrStderr()))
+	a, err := o.fetch(ctx, agent, show.NewProgress(cmd.ErrOrStderr()), longPoll, func(error) bool { return false })
 	if err == nil && a.Env == nil {
 		err = fmt.Errorf("the answer of %s is not an assignment: check --agent", o.agent)
 	}
@@ -145,7 +148,8 @@ func (o *envOptions) printEnvironment(cmd *cobra.Command, agent *launcher.Agent)
 	return o.print(cmd, a, func(w io.Writer) { fmt.Fprint(w, workerenv.Script(a)) })
 }
 
-func (o *envOptions) fetch(ctx context.Context, agent *launcher.Agent, line *show.Progress) (a api.Assignment, err error) {
+// fetch waits for the assignment, for poll at a time, unless hopeless says so of some answer.
+func (o *envOptions) fetch(ctx context.Context, agent *launcher.Agent, line *show.Progress, poll time.Duration, hopeless func(error) bool) (a api.Assignment, err error) {
 	defer line.Clear()
 	ctx, cancel := within(ctx, o.timeout)
 	defer cancel()
@@ -154,12 +158,12 @@ func (o *envOptions) fetch(ctx context.Context, agent *launcher.Agent, line *sho
 		ref, err := agent.ChooseJob(ctx)
 		if err == nil {
 			a, err = agent.Client.Assignment(ctx, api.Worker{Job: ref, LocalRank: o.localRank, ID: o.workerID}, wait)
-			wait = longPoll
+			wait = poll
 		}
 		return err
 	}, showing(line, "waiting: ", func(err error) bool {
 		code := api.CodeOf(err)
-		return code == api.CodeWaiting || o.wait && (code == api.CodeNotFound || api.Temporary(err))
+		return !hopeless(err) && (code == api.CodeWaiting || o.wait && (code == api.CodeNotFound || api.Temporary(err)))
 	}))
 	return a, err
 }

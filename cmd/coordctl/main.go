@@ -8,7 +8,10 @@ import (
 	"github.com/rankcoord/rankcoord/internal/install"
 )
 
-func main() { cli.Main(newCommand()) }
+func main() {
+	fillSlurmEnvironment()
+	cli.Main(newCommand())
+}
 
 func newCommand() *cobra.Command {
 	g := new(globals)

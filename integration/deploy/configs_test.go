@@ -129,33 +129,6 @@ func stopUnit(p *rig.Process) {
 	p.Succeed()
 }
 
-func TestConfigsSlurmScriptStartsAWorkerForEachGPU(t *testing.T) {
-	t.Parallel()
-	script := rig.Root("configs/slurm/train.sbatch")
-	options := map[string]string{}
-	for _, match := range regexp.MustCompile(`(?m)^#SBATCH --([a-z-]+)=(.*)`).FindAllStringSubmatch(rig.Text(t, script), -1) {
-		options[match[1]] = match[2]
-	}
-	srun := rig.File(t, "srun", `#!/bin/sh
-export SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NODELIST="gpu[1-$NODES]" SLURM_STEP_NUM_TASKS=$((NODES * TASKS_PER_NODE))
-for node in $(seq "$NODES"); do
-	SLURMD_NODENAME=gpu$node SLURM_NODEID=$((node - 1)) setpriv --pdeathsig KILL "$@" &
-	tasks="$tasks $!"
-done
-for task in $tasks; do wait "$task" || exit; done`)
-	env := append(rig.Env(t),
-		"PATH="+strings.Join([]string{filepath.Dir(srun), filepath.Dir(rig.Binary("coordctl")), os.Getenv("PATH")}, ":"),
-		"NODES="+options["nodes"], "TASKS_PER_NODE="+options["ntasks-per-node"], "COORD_SIMULATE=gpu="+options["gpus-per-node"],
-		"PET_RDZV_ENDPOINT="+rig.Addr(t), // the step's first node has no address here
-		"PYTHON_EXEC="+rig.File(t, "python", "#!/bin/sh\n"+`echo "$* is rank $RANK of $WORLD_SIZE in $COORD_JOB on $SLURMD_NODENAME"`))
-	printed := rig.Start(t, env, "env", "--chdir", filepath.Dir(rig.File(t, "train.py", "")), script, "--epochs=1").Succeed()
-	for rank := range 32 {
-		if want := fmt.Sprintf("-u train.py --epochs=1 is rank %d of 32 in slurm-7-0 on gpu%d\n", rank, rank/8+1); !strings.Contains(printed, want) {
-			t.Fatalf("the workers printed\n%s\nwant %q", printed, want)
-		}
-	}
-}
-
 // configRoot is a folder that stands in for a machine's /.
 type configRoot struct {
 	t   *testing.T

@@ -45,8 +45,8 @@ func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 // classify returns what to tell the client about err, and whether err is part
 // of ordinary life rather than something for the log.
 func classify(r *http.Request, err error) (refusal *api.Error, expected bool) {
-	if code := api.CodeOf(err); code != "" {
-		return &api.Error{Code: code, Message: err.Error()}, code != api.CodeInternal
+	if cause, ok := errors.AsType[*api.Error](err); ok {
+		return &api.Error{Code: cause.Code, Message: err.Error(), NoRanks: cause.NoRanks}, cause.Code != api.CodeInternal
 	}
 	// Either the client has gone and reads nothing, or the server is stopping.
 	if _, broken := errors.AsType[*net.OpError](err); r.Context().Err() != nil && (broken || errors.Is(err, context.Canceled)) {

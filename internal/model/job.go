@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -156,8 +157,9 @@ func NotRunning(job api.Job) error {
 
 // NoRanks is the refusal that a worker gets on a node which is not in its job's plan.
 func NoRanks(job api.Job, node string) error {
+	message := fmt.Sprintf("%s has no ranks in generation %d of job %s", node, job.Generation, job.Name)
 	if slices.Contains(job.Spares, node) {
-		return api.Errorf(api.CodeWaiting, "%s is a spare of job %s", node, job.Name)
+		message = fmt.Sprintf("%s is a spare of job %s", node, job.Name)
 	}
-	return api.Errorf(api.CodeWaiting, "%s has no ranks in generation %d of job %s", node, job.Generation, job.Name)
+	return &api.Error{Code: api.CodeWaiting, Message: message, NoRanks: true}
 }

@@ -1,0 +1,2 @@
+// Package slurm tests the shipped batch script, and coordctl, on a real Slurm cluster in namespaces.
+package slurm
