@@ -12,7 +12,7 @@ import (
 	"github.com/rankcoord/rankcoord/integration/internal/rig"
 )
 
-// job is a Slurm job that runs train.py, and writes to the file log.
+// job is a Slurm job that runs train.py. Its output is in the file log, and the workers' own lines in said.
 type job struct {
 	*user
 	id string
@@ -22,7 +22,7 @@ func (u *user) newJob(id string) *job {
 	j := &job{user: u, id: strings.TrimSpace(id)}
 	u.T.Cleanup(func() {
 		if u.T.Failed() {
-			u.T.Logf("the output of job %s:\n%s", j.id, j.log())
+			u.T.Logf("the output of job %s:\n%s", j.id, j.read("log"))
 		}
 	})
 	return j
@@ -41,8 +41,8 @@ func (u *user) simulate(gpus int) {
 	u.write("../.profile", "export "+setting+"\n")
 }
 
-func (j *job) log() string {
-	text, _ := os.ReadFile(j.path("log")) // Slurm makes it when the job starts
+func (j *job) read(name string) string {
+	text, _ := os.ReadFile(j.path(name)) // there is none until the job has started
 	return string(text)
 }
 
@@ -51,7 +51,7 @@ func (j *job) nodesThat(said string, world int) []string {
 	nodes := make([]string, world)
 	for rank := range nodes {
 		line := regexp.MustCompile(fmt.Sprintf(`rank %d of %d on (\w+) %s\b`, rank, world, regexp.QuoteMeta(said)))
-		if found := line.FindStringSubmatch(j.log()); found != nil {
+		if found := line.FindStringSubmatch(j.read("said")); found != nil {
 			nodes[rank] = found[1]
 		}
 	}

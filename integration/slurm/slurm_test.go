@@ -70,7 +70,7 @@ func signalsArriveOnce(u *user) {
 	j.await("has saved", 4)
 	j.awaitEnd("FAILED")
 	for _, signal := range []string{"SIGUSR1", "SIGUSR2", "SIGTERM"} {
-		u.Equal("how often 4 workers got "+signal, strings.Count(j.log(), "got "+signal), 4)
+		u.Equal("how often 4 workers got "+signal, strings.Count(j.read("said"), "got "+signal), 4)
 	}
 }
 
@@ -80,7 +80,7 @@ func cancelLeavesTimeToSave(u *user) {
 	u.do("scancel", j.id)
 	j.await("has saved", 2)
 	j.awaitEnd("CANCELLED")
-	u.Equal("how often 2 workers got SIGTERM", strings.Count(j.log(), "got SIGTERM"), 2)
+	u.Equal("how often 2 workers got SIGTERM", strings.Count(j.read("said"), "got SIGTERM"), 2)
 }
 
 // The job keeps its id, and so may meet what its first try has left.

@@ -1,15 +1,20 @@
-"""Trains until there is a file named finish, and tells of each signal. With --gloo every step is an all-reduce."""
+"""Trains until there is a file named finish. With --gloo, every step is an all-reduce."""
 
 import os
 import signal
 import sys
 import time
+from pathlib import Path
 
 RANK, WORLD = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+NODE, GENERATION = os.environ["SLURMD_NODENAME"], os.environ["COORD_GENERATION"]
 
 
 def say(text: str) -> None:
-    os.write(1, f"rank {RANK} of {WORLD} on {os.environ['SLURMD_NODENAME']} {text}\n".encode())
+    line = f"rank {RANK} of {WORLD} on {NODE} {text}\n".encode()
+    os.write(1, line)
+    with Path("said").open("ab") as said:  # the output is lost with the node that runs srun
+        said.write(line)
 
 
 def all_reduce(value: int) -> int:
@@ -35,10 +40,10 @@ if gloo:
     import torch
 
     torch.distributed.init_process_group("gloo")
-    say(f"sums to {all_reduce(RANK + 1)} in generation {os.environ['COORD_GENERATION']}")
+    say(f"sums to {all_reduce(RANK + 1)} in generation {GENERATION}")
 
-say(f"trains in generation {os.environ['COORD_GENERATION']} of try {os.environ.get('SLURM_RESTART_COUNT', 0)}")
-while not (all_reduce if gloo else int)(os.path.exists("finish")):
+say(f"trains in generation {GENERATION} of try {os.environ.get('SLURM_RESTART_COUNT', 0)}")
+while not (all_reduce if gloo else int)(Path("finish").exists()):
     time.sleep(0.05)
 say("has finished")
 if gloo:
