@@ -70,6 +70,11 @@ func (j *job) await(said string, world int) (nodes []string) {
 	return nodes
 }
 
+// signalLauncher signals the step's task on a node, and none of its descendants.
+func (j *job) signalLauncher(node, signal string) {
+	j.on(node, "sh", "-c", "kill -"+signal+" $(scontrol listpids "+j.id+".0 | awk '$4 == 0 {print $1}')").Start(j.T).Succeed()
+}
+
 // awaitEnd waits for Slurm's record of the job's end, and checks that.
 func (j *job) awaitEnd(state string) {
 	j.T.Helper()

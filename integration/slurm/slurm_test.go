@@ -23,6 +23,7 @@ func TestSystemSlurm(t *testing.T) {
 		c.run(t, "scancel", cancelLeavesTimeToSave)
 		c.run(t, "env", envTellsOfOtherHardware)
 		c.run(t, "requeue", requeue)
+		c.run(t, "a launcher killed", killedLauncherEndsNoOther)
 		c.run(t, "a node's plug pulled", spareTakesOver)
 		c.run(t, "a plug pulled with no spare", requeuedForWantOfSpares)
 	})
@@ -62,7 +63,7 @@ func signalsArriveOnce(u *user) {
 
 	// Under proctrack/cgroup, Slurm signals the launchers alone.
 	for _, node := range slices.Compact(nodes) {
-		u.on(node, "sh", "-c", "kill -USR2 $(scontrol listpids "+j.id+".0 | awk '$4 == 0 {print $1}')").Start(u.T).Succeed()
+		j.signalLauncher(node, "USR2")
 	}
 	j.await("got SIGUSR2", 4)
 
@@ -98,6 +99,15 @@ func requeue(u *user) {
 func (j *job) startAgain() {
 	j.awaitOutput("PENDING", "squeue", "--noheader", "--format=%T", "--jobs="+j.id)
 	j.do("scontrol", "update", "JobId="+j.id, "StartTime=now+2")
+}
+
+func killedLauncherEndsNoOther(u *user) {
+	j := u.sbatch("--nodes=3")
+	j.signalLauncher(slices.Max(j.await("trains in generation 1", 2)), "KILL")
+	j.await("trains in generation 2", 2)
+	j.write("finish", "")
+	j.await("has finished", 2)
+	j.awaitEnd("FAILED") // Slurm records the worst of its tasks
 }
 
 func spareTakesOver(u *user) {
