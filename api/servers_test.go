@@ -79,7 +79,7 @@ func answer(body string) http.HandlerFunc {
 func refuse(code Code, message string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(code.Status())
-		_ = json.NewEncoder(w).Encode(map[string]Error{"error": {code, message}})
+		_ = json.NewEncoder(w).Encode(map[string]Error{"error": {Code: code, Message: message}})
 	}
 }
 
