@@ -20,8 +20,11 @@ const (
 	recheckFor      = 30 * time.Second
 
 	// The others are pinged every sweepInterval, or as often as one ping in sweepGap allows.
-	sweepInterval = 2500 * time.Millisecond
+	// A killed launcher is found no sooner, unless a peer's worker fails and exits first.
+	sweepInterval = 250 * time.Millisecond
 	sweepGap      = time.Second / 400
+	// unansweredInterval takes its place for a target that has long given no answer.
+	unansweredInterval = 2500 * time.Millisecond
 )
 
 // urgentPace is the time between the pings of one of count urgent targets.
@@ -35,8 +38,13 @@ func urgentPace(c model.Sighting, now time.Time, count int) time.Duration {
 
 // routinePace is the time between the pings of one of count targets, when no decision waits on it.
 func routinePace(c model.Sighting, now time.Time, count int) time.Duration {
-	if c.Reach != model.Answers && c.Worked && now.Sub(c.Since) < recheckFor {
+	sweep := time.Duration(count) * sweepGap
+	switch {
+	case c.Reach == model.Answers:
+		return max(sweepInterval, sweep)
+	case c.Worked && now.Sub(c.Since) < recheckFor:
 		return recheckInterval
+	default: // a ping that gets no answer tries every route, and so costs more
+		return max(unansweredInterval, sweep)
 	}
-	return max(sweepInterval, time.Duration(count)*sweepGap)
 }

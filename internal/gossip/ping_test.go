@@ -33,7 +33,7 @@ func TestPingAcrossCuts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, n *network) {
 				w, endpoints := n.cluster(4)
-				time.Sleep(time.Second)
+				time.Sleep(time.Second + sweepInterval/2) // between two routine pings
 				n.cut(func(r route) bool { return tc.drops(r, endpoints[0].Addr(), endpoints[1].Addr()) })
 				began := time.Now()
 				got := pingNow(t, w, "node1", time.Second)
@@ -48,7 +48,7 @@ func TestPingAcrossCuts(t *testing.T) {
 func TestHealthyNodeCostsOneRoundTrip(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		_, endpoints := n.cluster(2)
-		time.Sleep(2 * time.Second)
+		time.Sleep(sweepInterval - time.Millisecond)
 		w, node, peer := endpoints[0].Addr(), endpoints[1].Addr(), endpoints[2].Addr()
 		for r, want := range map[route]int{{w, node, false}: 1, {node, w, false}: 1, {w, node, true}: 0, {peer, node, false}: 0} {
 			if got := n.count(r); got != want {

@@ -191,7 +191,7 @@ func (p *Pinger) schedule(t *tracked) {
 	pace := routinePace(t.Sighting, time.Now(), len(p.targets))
 	if p.urgentNames[t.Name] {
 		pace = urgentPace(t.Sighting, time.Now(), len(p.urgentNames))
-	} else if pace > sweepInterval {
+	} else if pace > unansweredInterval {
 		// A new leader pings everyone together. This spreads a large cluster's later pings out.
 		pace = pace/2 + rand.N(pace)
 	}

@@ -69,7 +69,7 @@ func TestPaceOfPings(t *testing.T) {
 	answers := model.Sighting{Reach: model.Answers, Since: now, Worked: true}
 	justSilent, longSilent := model.Sighting{Reach: model.Silent, Since: now, Worked: true}, model.Sighting{Reach: model.Silent, Since: now.Add(-time.Minute), Worked: true}
 	for name, tc := range map[string]struct{ got, want time.Duration }{
-		"routine":                  {routinePace(answers, now, 10), 2500 * time.Millisecond},
+		"routine":                  {routinePace(answers, now, 10), 250 * time.Millisecond},
 		"routine, among thousands": {routinePace(answers, now, 4000), 10 * time.Second},
 		"routine, just silent":     {routinePace(justSilent, now, 4000), time.Second},
 		"routine, long silent":     {routinePace(longSilent, now, 10), 2500 * time.Millisecond},
@@ -100,8 +100,8 @@ func TestUrgencyBeginsAndEnds(t *testing.T) {
 		}
 		w.SetUrgent(nil)
 		time.Sleep(time.Second)
-		if got := pingsIn(10 * time.Second); got != 4 {
-			t.Errorf("%d routine pings in 10 s, want 4", got)
+		if got := pingsIn(10 * time.Second); got != 40 {
+			t.Errorf("%d routine pings in 10 s, want 40", got)
 		}
 		w.Forget("node1")
 		if got := pingsIn(time.Minute); got != 0 {
