@@ -6,6 +6,8 @@
 #   docker compose exec coordd1 coordctl nodes
 #   docker compose down --volumes
 #
+# With DEMO_SECONDS=600 the first generation lasts long enough to kill a worker.
+#
 # No port is published. The host can still reach a container's address, so etcd
 # takes only clients with the certificate that the first start makes.
 name: rankcoord
@@ -84,17 +86,24 @@ x-agent: &agent
 # network, because MASTER_ADDR is the address of rank 0's agent.
 x-worker: &worker
   <<: *rankcoord
+  restart: on-failure:3 # a new container joins the job's next generation
+  stop_grace_period: 45s # coordctl gives the workers 30 s
+  shm_size: 8gb # for NCCL and data loaders, which Docker's 64 MB would crash
+  tmpfs: [/tmp]
   environment:
     COORD_AGENT: /run/rankcoord/agent.sock
+    DEMO_SECONDS: ${DEMO_SECONDS:-0}
   command:
     - coordctl
-    - env
-    - demo
-    - --local-rank=0
-    - --
+    - work
+    - --job=demo
+    # In place of train.py and its arguments.
     - sh
     - -c
-    - echo "rank $$RANK of $$WORLD_SIZE on $$(hostname), GPU $$CUDA_VISIBLE_DEVICES, master $$MASTER_ADDR:$$MASTER_PORT"
+    - |
+      echo "generation $$COORD_GENERATION: rank $$RANK of $$WORLD_SIZE on $$(hostname), GPU $$CUDA_VISIBLE_DEVICES," \
+        "master $$MASTER_ADDR:$$MASTER_PORT, threads $$OMP_NUM_THREADS"
+      [ "$$COORD_GENERATION" -gt 1 ] || sleep "$$DEMO_SECONDS"
   depends_on:
     submit: {condition: service_completed_successfully}
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"maps"
+	"runtime"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/probe"
@@ -20,6 +21,8 @@ type Agent struct {
 	Supervisor api.Supervisor
 	ChooseJob  func(context.Context) (api.JobRef, error)
 	Logger     *slog.Logger
+	// WholeNode says that this process runs all of the node's workers, which share its cores.
+	WholeNode bool
 
 	connected bool
 	// visible is what this process can see of the machine's devices, once that has been read.
@@ -67,7 +70,7 @@ func (a *Agent) connectAsReader(ctx context.Context) (*api.Stream, error) {
 }
 
 // Fit rewrites an assignment for this process's view of the machine: its
-// numbering of the devices, and its way to the agent.
+// numbering of the devices, its cores, and its way to the agent.
 func (a *Agent) Fit(ctx context.Context, assignment api.Assignment) (_ api.Assignment, err error) {
 	if d := assignment.Device; d.Kind != device.CPU && !d.Simulated {
 		if a.visible == nil {
@@ -82,6 +85,7 @@ func (a *Agent) Fit(ctx context.Context, assignment api.Assignment) (_ api.Assig
 			return assignment, err
 		}
 	}
+	assignment = fitThreads(assignment, cores{allowed: runtime.NumCPU(), usable: probe.Cores()}, a.WholeNode)
 	assignment.Env = maps.Clone(assignment.Env)
 	assignment.Env["COORD_AGENT"], err = AgentAddress(a.Addr, a.Client)
 	return assignment, err

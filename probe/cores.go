@@ -13,6 +13,9 @@ import (
 // coresAtStart spares simulated probers, which may be thousands, a look each.
 var coresAtStart = sync.OnceValue(func() int { return withinQuota(new(driver.Host), runtime.NumCPU()) })
 
+// Cores returns how many cores this process may use, as Report.Cores does, but with no probe and read only once.
+func Cores() int { return coresAtStart() }
+
 func (p *Prober) cores() int {
 	if p.opts.Simulate != "" {
 		return coresAtStart()

@@ -60,6 +60,7 @@ func (o *workOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer agent.Client.Close()
+	agent.WholeNode = true
 	return supervised(cmd, o.logging, func(s *supervision) error {
 		return s.with(&workers, cmp.Or(o.job, "work"), func() error { return s.under(cmd.Context(), agent) })
 	})

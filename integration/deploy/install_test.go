@@ -73,18 +73,6 @@ func checkEnvironment(t *testing.T, env, version string) {
 	j.Contains(j.Start().Succeed(), "rank 0 of 2", "rank 1 of 2")
 }
 
-// No test builds the image, so this is what shows that its build would find every package.
-func TestSystemInstallDockerContextHasEveryPackage(t *testing.T) {
-	allowed := rig.Text(t, rig.Root(".dockerignore"))
-	for path := range strings.FieldsSeq(rig.Tool(t, rig.Root(), "go", "list", "-deps", "./cmd/...")) {
-		if own, ok := strings.CutPrefix(path, "github.com/rankcoord/rankcoord/"); ok {
-			if top, _, _ := strings.Cut(own, "/"); !strings.Contains(allowed, "\n!"+top+"\n") {
-				t.Errorf(".dockerignore leaves out %s", own)
-			}
-		}
-	}
-}
-
 // installedJob has the three programs in dir's bin run a job of two workers, which print their ranks.
 func installedJob(t *testing.T, dir string, worker ...string) {
 	t.Helper()

@@ -3,12 +3,12 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: coord-agent
-  namespace: rankcoord
+  namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: rankcoord-read-nodes
+  name: {{ .Release.Namespace }}-read-nodes
 rules:
   - apiGroups: [""]
     resources: [nodes]
@@ -17,16 +17,21 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: rankcoord-read-nodes
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: rankcoord-read-nodes}
+  name: {{ .Release.Namespace }}-read-nodes
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ .Release.Namespace }}-read-nodes
 subjects:
-  - {kind: ServiceAccount, name: coord-agent, namespace: rankcoord}
+  - kind: ServiceAccount
+    name: coord-agent
+    namespace: {{ .Release.Namespace | quote }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
   name: coord-agent
-  namespace: rankcoord
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: coord-agent}
@@ -37,19 +42,37 @@ spec:
       serviceAccountName: coord-agent
       automountServiceAccountToken: false # only the init container has the token
       enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       # The agent holds the master port on the node, whose address outlives any pod.
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
-      # runtimeClassName: nvidia # where that is not the default runtime
-      tolerations:
-        - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+      {{- with .Values.agent.runtimeClassName | default (ternary "nvidia" "" .Values.agent.gpuOperator) }}
+      # The agent requests no GPU, so under another runtime it would be shown none.
+      runtimeClassName: {{ quote . }}
+      {{- end }}
+      {{- if .Values.agent.gpuOperator }}
+      # The agent keeps the driver open. To have such pods leave while it changes the driver
+      # or MIG, the GPU Operator changes gpu.deploy.client, which before 26.7 it does not set.
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - {key: nvidia.com/gpu.present, operator: In, values: ["true"]}
+                  - {key: nvidia.com/gpu.deploy.client, operator: In, values: ["true"]}
+              - matchExpressions:
+                  - {key: nvidia.com/gpu.present, operator: In, values: ["true"]}
+                  - {key: nvidia.com/gpu.deploy.client, operator: DoesNotExist}
+      {{- end }}
+      nodeSelector: {{ toJson .Values.agent.nodeSelector }}
+      tolerations: {{ toJson .Values.agent.tolerations }}
       securityContext:
         runAsUser: 0 # who owns the folders that the kubelet makes on the node
         seccompProfile: {type: RuntimeDefault}
       initContainers:
         # A pod is not told its node's labels. Restart the pod after changing them.
         - name: labels
-          image: rankcoord:local # the Dockerfile's image, in your registry
+          image: {{ .Values.image | quote }}
           command:
             - bash
             - -c
@@ -62,19 +85,16 @@ spec:
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{ include "rankcoord.confined" . }}
           volumeMounts:
             - {name: kubernetes, mountPath: /kubernetes, readOnly: true}
             - {name: labels, mountPath: /labels}
       containers:
         - name: agent
-          image: rankcoord:local
+          image: {{ .Values.image | quote }}
           command:
             - coord-agent
-            - --coordinator=coordd-0.coordd.rankcoord.svc,coordd-1.coordd.rankcoord.svc,coordd-2.coordd.rankcoord.svc
+            - --coordinator={{ include "rankcoord.coordinators" . }}
             - --name=$(NODE_NAME)
             - --advertise=$(NODE_IP)
             - --labels-file=/labels/labels.json
@@ -82,6 +102,7 @@ spec:
             - --data-dir=/var/lib/rankcoord/agent
             - --secret-file=/etc/rankcoord/secret
             - --log-format=json
+          args: {{ toJson .Values.agent.args }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
@@ -96,12 +117,8 @@ spec:
           readinessProbe:
             httpGet: {host: 127.0.0.1, port: 7480, path: /readyz}
             periodSeconds: 5
-          resources:
-            requests: {cpu: 50m, memory: 64Mi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          resources: {{ toJson .Values.agent.resources }}
+          securityContext: {{ include "rankcoord.confined" . }}
           volumeMounts:
             - {name: labels, mountPath: /labels, readOnly: true}
             - {name: secret, mountPath: /etc/rankcoord, readOnly: true}
@@ -111,7 +128,8 @@ spec:
         - name: labels
           emptyDir: {}
         - name: secret
-          secret: {secretName: rankcoord}
+          secret:
+            secretName: {{ .Values.secretName | quote }}
         - name: socket
           hostPath: {path: /run/rankcoord, type: DirectoryOrCreate}
         # On the node, so that a new pod answers from the plans that the old one held.

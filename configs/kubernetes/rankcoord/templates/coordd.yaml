@@ -1,11 +1,9 @@
-# Three coordinators, which form one embedded etcd. They need the secret:
-#
-#   kubectl -n rankcoord create secret generic rankcoord --from-file=secret=FILE
+# The coordinators, which form one embedded etcd.
 apiVersion: v1
 kind: Service
 metadata:
   name: coordd
-  namespace: rankcoord
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   clusterIP: None
   # None is ready until it has found the others by name.
@@ -18,10 +16,10 @@ apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: coordd
-  namespace: rankcoord
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   serviceName: coordd
-  replicas: 3 # as many as --peers
+  replicas: {{ .Values.coordd.replicas }}
   podManagementPolicy: Parallel
   selector:
     matchLabels: {app.kubernetes.io/name: coordd}
@@ -31,11 +29,14 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
         fsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      nodeSelector: {{ toJson .Values.coordd.nodeSelector }}
+      tolerations: {{ toJson .Values.coordd.tolerations }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -44,19 +45,23 @@ spec:
             matchLabels: {app.kubernetes.io/name: coordd}
       containers:
         - name: coordd
-          image: rankcoord:local # the Dockerfile's image, in your registry
+          image: {{ .Values.image | quote }}
           command:
             - coordd
             - --listen=:7470
-            - --peers=coordd-0.coordd.rankcoord.svc,coordd-1.coordd.rankcoord.svc,coordd-2.coordd.rankcoord.svc
+            {{- if gt (int .Values.coordd.replicas) 1 }}
+            - --peers={{ include "rankcoord.coordinators" . }}
+            {{- end }}
             # Says which of the peers this is, before DNS knows.
-            - --advertise=$(POD_NAME).coordd.rankcoord.svc
+            - --advertise=$(POD_NAME).coordd.{{ .Release.Namespace }}.svc
             - --data-dir=/var/lib/rankcoord
-            - --secret-file=/etc/rankcoord/secret
             - --log-format=json
+          args: {{ toJson .Values.coordd.args }}
           env:
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
+            # Not a flag, so that coordctl finds it too, under kubectl exec.
+            - {name: COORD_SECRET_FILE, value: /etc/rankcoord/secret}
           ports:
             - {name: api, containerPort: 7470}
             - {name: etcd-client, containerPort: 7471}
@@ -67,31 +72,32 @@ spec:
           readinessProbe:
             httpGet: {scheme: HTTPS, port: 7470, path: /readyz}
             periodSeconds: 5
-          resources:
-            requests: {cpu: 250m, memory: 256Mi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          resources: {{ toJson .Values.coordd.resources }}
+          securityContext: {{ include "rankcoord.confined" . }}
           volumeMounts:
             - {name: data, mountPath: /var/lib/rankcoord}
             - {name: secret, mountPath: /etc/rankcoord, readOnly: true}
       volumes:
         - name: secret
-          secret: {secretName: rankcoord}
+          secret:
+            secretName: {{ .Values.secretName | quote }}
   volumeClaimTemplates:
     - metadata:
         name: data
       spec:
         accessModes: [ReadWriteOnce]
+        {{- with .Values.coordd.storageClassName }}
+        storageClassName: {{ quote . }}
+        {{- end }}
         resources:
-          requests: {storage: 8Gi}
+          requests:
+            storage: {{ .Values.coordd.storage | quote }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: coordd
-  namespace: rankcoord
+  namespace: {{ .Release.Namespace | quote }}
 spec:
   maxUnavailable: 1
   selector:
