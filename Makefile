@@ -12,14 +12,19 @@ FRAMEWORKS_STAMP := $(TOOLS)/frameworks/.installed-$(firstword $(shell echo $(FR
 # The oldest glibc that the Linux programs from `make dist` run on.
 ARCH := $(shell uname -m)
 OLD_GLIBC := $(TOOLS)/sysroot-2.28/$(ARCH)-conda-linux-gnu/sysroot
+KUBERNETES_VERSION := 1.34
+KUBERNETES := $(TOOLS)/kubernetes-$(KUBERNETES_VERSION)/bin
+JOBSET_VERSION := v0.10.1
 
 # NVML's header marks old calls as deprecated, and go-nvml wraps them all.
 export CGO_CFLAGS ?= -O2 -g -Wno-deprecated-declarations
 export COORD_TEST_PYTHON ?= $(TOOLS)/frameworks/bin/python
 export COORD_TEST_JAX_PYTHON ?= $(TOOLS)/jax/bin/python
-WITH_TOOLS := PATH="$$PATH:$(TOOLS)/tools/bin"
+export COORD_TEST_DEBIAN ?= $(TOOLS)/debian-bookworm.tar
+export COORD_TEST_JOBSET ?= $(TOOLS)/jobset-$(JOBSET_VERSION).yaml
+WITH_TOOLS := PATH="$(KUBERNETES):$$PATH:$(TOOLS)/tools/bin"
 
-.PHONY: build demo test test-frameworks test-system lint cross soak bench dist sysroot tools clean
+.PHONY: build demo test test-frameworks test-system lint cross soak bench dist sysroot tools container-tools clean
 
 build: ## the three programs, in bin/
 	go build -o bin/ ./cmd/...
@@ -36,6 +41,7 @@ test-frameworks: $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## real PyTorch, 
 
 test-system: $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) ## as root: partitions, Slurm, alerts, Compose, the browser, DXCore
 	$(WITH_TOOLS) go test $(TESTFLAGS) -count=1 -timeout 20m -tags system -run '^TestSystem' ./probe/... ./integration/...
+test-system: container-tools
 
 # golangci-lint's shared cache replays findings under the paths of other checkouts.
 lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters, for Go and Python
@@ -67,7 +73,11 @@ dist: $(TOOLS)/tools/bin/etcd ## archives, wheels and checksums, in dist/
 sysroot: $(OLD_GLIBC)/lib64/libc.so.6 ## print where the old glibc is
 	@echo $(OLD_GLIBC)
 
-tools: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) $(OLD_GLIBC)/lib64/libc.so.6 ## all that the checks install, ahead of time
+tools: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) $(OLD_GLIBC)/lib64/libc.so.6 container-tools ## as root: all that the checks install, ahead of time
+
+# The Dockerfile's build has no network in the tests, and takes its modules from Go's cache.
+container-tools: $(KUBERNETES)/helm $(COORD_TEST_DEBIAN) $(COORD_TEST_JOBSET) ## as root: what the tests of Docker and Kubernetes download
+	go mod download
 
 clean:
 	rm -rf bin dist .cache
@@ -92,3 +102,13 @@ $(OLD_GLIBC)/lib64/libc.so.6:
 
 $(TOOLS)/jax/bin/python:
 	$(call conda,jax,python=3.12 jax)
+
+$(KUBERNETES)/helm:
+	$(call conda,kubernetes-$(KUBERNETES_VERSION),kubernetes-server=$(KUBERNETES_VERSION) kubernetes-client=$(KUBERNETES_VERSION) kubernetes-helm=4)
+
+$(TOOLS)/debian-bookworm.tar:
+	scripts/debian-image.sh $@
+
+$(TOOLS)/jobset-$(JOBSET_VERSION).yaml:
+	go -C / mod download sigs.k8s.io/jobset@$(JOBSET_VERSION)
+	install -D -m 644 "$$(go env GOMODCACHE)/sigs.k8s.io/jobset@$(JOBSET_VERSION)/config/components/crd/bases/jobset.x-k8s.io_jobsets.yaml" $@

@@ -41,7 +41,7 @@ func testCompose(t *testing.T, engine *docker.Engine) {
 
 	compose("up", "--build", "--detach")
 	awaitRanks(1)
-	engine.AwaitOutput(t, composeContainer("worker4"), ", threads 1\n")
+	engine.AwaitOutput(t, composeContainer("worker4"), ", threads 1")
 
 	engine.Crash(t, composeContainer("worker2"))
 	awaitRanks(2)

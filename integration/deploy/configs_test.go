@@ -35,7 +35,8 @@ func TestConfigsAreAllLoadedByATest(t *testing.T) {
 		}
 	}
 	for _, file := range configFilesUnder(t, "configs", "") {
-		if !slices.Contains(named, file) {
+		// Helm loads a chart by its folder's name.
+		if !slices.ContainsFunc(named, func(name string) bool { return file == name || strings.HasPrefix(file, name+"/") }) {
 			t.Errorf("no test names %s: write one that loads it", file)
 		}
 	}
