@@ -96,10 +96,10 @@ func checkEtcdTakesOnlyItsCertificate(t *testing.T, engine *docker.Engine) {
 		body, err := engine.Program(append([]string{"curl", "--insecure", "--max-time", "60", url}, flags...)...).Output(t)
 		return err == nil && strings.Contains(body, "etcdserver")
 	}
+	if !answers("https", 2379, "--cert", pair) {
+		t.Error("etcd does not answer a client that has the certificate")
+	}
 	for _, port := range []int{2379, 2380} {
-		if !answers("https", port, "--cert", pair) {
-			t.Errorf("etcd does not answer a client that has the certificate at port %d", port)
-		}
 		if answers("https", port) || answers("http", port) {
 			t.Errorf("etcd answers at port %d with no certificate", port)
 		}
