@@ -125,11 +125,15 @@ func (k *kubernetes) awaitSuccess(namespace, job string, pods []*kube.Pod) {
 	k.Run("", "kubectl", "wait", "--namespace", namespace, "job", job, "--for=condition=Complete", "--timeout", rig.Patience.String())
 }
 
-// awaitRanks waits for a line from each of 16 workers. format takes the rank and the local rank.
+// awaitRanks waits for a line from each pod's 8 workers. format takes the rank and the local rank.
 func (k *kubernetes) awaitRanks(pods []*kube.Pod, format string) {
 	k.t.Helper()
-	for rank := range 16 {
-		k.engine.AwaitOutput(k.t, pods[rank/8].Container, fmt.Sprintf(format, rank, rank%8))
+	for i, pod := range pods {
+		var lines []string
+		for gpu := range 8 {
+			lines = append(lines, fmt.Sprintf(format, 8*i+gpu, gpu))
+		}
+		k.engine.AwaitOutput(k.t, pod.Container, lines...)
 	}
 }
 

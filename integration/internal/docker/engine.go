@@ -112,16 +112,18 @@ func (e *Engine) Crash(t *testing.T, container string) {
 	e.Run(t, "nsenter", "--pid="+e.proc+"/ns/pid_for_children", "sh", "-c", `kill -KILL "$0"`, e.Inspect(t, container, "{{.State.Pid}}"))
 }
 
-// AwaitOutput returns what a container has written to both streams, once that includes text.
-func (e *Engine) AwaitOutput(t *testing.T, container, text string) (output string) {
+// AwaitOutput returns once a container has written each of some texts, to either stream.
+func (e *Engine) AwaitOutput(t *testing.T, container string, texts ...string) {
 	t.Helper()
-	rig.Eventually(t, fmt.Sprintf("%q from %s", text, container), func() error {
-		if output = e.Run(t, "sh", "-c", `docker logs "$0" 2>&1`, container); !strings.Contains(output, text) {
-			return fmt.Errorf("it has written %q", output)
+	rig.Eventually(t, "the output of "+container, func() error {
+		output := e.Run(t, "sh", "-c", `docker logs "$0" 2>&1`, container)
+		for _, text := range texts {
+			if !strings.Contains(output, text) {
+				return fmt.Errorf("it lacks %q: %s", text, output)
+			}
 		}
 		return nil
 	})
-	return output
 }
 
 // describeContainers returns each container's state and last lines, for a test that has failed.
