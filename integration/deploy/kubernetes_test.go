@@ -177,7 +177,10 @@ func (k *kubernetes) replaceAWorkersPod() {
 func (k *kubernetes) runJobSet() {
 	const namespace = "team"
 	k.Apply("default", rig.Text(k.t, os.Getenv("COORD_TEST_JOBSET")))
-	k.Run("", "kubectl", "wait", "crd", "jobsets.jobset.x-k8s.io", "--for=condition=Established", "--timeout", rig.Patience.String())
+	rig.Eventually(k.t, "JobSets to be served", func() error {
+		_, err := k.Try("", "kubectl", "get", "jobsets")
+		return err
+	})
 	k.addNamespace(namespace, "restricted", "train")
 	k.Apply(namespace, rig.Text(k.t, rig.Root("configs/kubernetes/jobset.yaml")))
 
