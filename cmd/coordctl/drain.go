@@ -45,7 +45,7 @@ func newForgetCommand(g *globals) *cobra.Command {
 func newUndrainCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:               "undrain NODE...",
-		Short:             "Put nodes back in service, clear their devices' faults, and end any hold",
+		Short:             "Put nodes back in service, clear their devices' faults, and end any hold for flapping or for failures",
 		Example:           "  coordctl undrain gpu07 'gpu[12-15]'",
 		Args:              takes(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: g.completeNodes,

@@ -15,6 +15,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/api/openapi/openapitest"
@@ -86,6 +87,11 @@ func TestAnswersFollowTheOpenAPIDocument(t *testing.T) {
 	coordd.expect(200, "PUT /v1/nodes/n1/drain", "")
 	coordd.expect(200, "DELETE /v1/nodes/n1/drain", "")
 	coordd.expect(404, "PUT /v1/nodes/n2/drain", "")
+	coordd.expect(409, "DELETE /v1/nodes/n1", "")
+	// All that is left of a drained launcher that has gone is its drain.
+	_, err := cluster.Etcd(clientv3.Config{}).Put(t.Context(), "/rankcoord/drains/retired", "")
+	cluster.Must(err)
+	coordd.expect(200, "DELETE /v1/nodes/retired", "")
 	coordd.expect(200, "DELETE /v1/jobs/a", "")
 
 	coordd.checkEveryOperation(trust.Role(0))

@@ -40,7 +40,8 @@ func (j *job) renew(o outcome) (outcome, error) {
 	if err == nil {
 		err = j.checkAlive(seats, o.timers.calledAt)
 	}
-	if err == nil && !o.head.Ended && movesLiveRanks(o.members, seats) {
+	// The stored head is what the members have been told. A restore may have ended the generation in this very step.
+	if err == nil && !j.head.Ended && movesLiveRanks(o.members, seats) {
 		o.head.Ended, o.head.Moving = true, true
 		return j.openRollCall(o, cause), nil
 	}
