@@ -114,6 +114,7 @@ func (s *settings) newAgent(ctx context.Context, listener net.Listener, launcher
 	}}
 	node.BootID, node.Coordinator, node.Open, node.Hold, node.Logger = a.offer.BootID, s.coordinator, s.openStore, s.holdPort, s.Logger
 	node.HealthCheck = s.HealthCheck
+	node.Route = s.Route
 	a.node, err = NewNode(ctx, node)
 	return a, err
 }
@@ -139,6 +140,10 @@ func (a *agent) run(ctx context.Context) error {
 			return err
 		}
 		defer member.Close()
+		if a.Route != nil {
+			go a.node.followHosts(ctx)
+			go a.node.leaveSilentHosts(ctx)
+		}
 		if a.offer.Provisional {
 			go a.settleAddress(ctx, member.endpoint)
 		}

@@ -27,6 +27,8 @@ type Config struct {
 	Coordinator string
 	// Secret is the cluster's secret. Without one the agent stays on loopback.
 	Secret string
+	// Route is set if launchers host the coordinator.
+	Route *Route
 	// Etcd is needed only where the coordinators use an existing etcd.
 	Etcd EtcdAccess
 
@@ -100,7 +102,7 @@ func (c Config) check() (*settings, error) {
 	s.etcd = etcdstore.Config{User: c.Etcd.User, Password: c.Etcd.Password}
 	s.etcd.TLS, errs[5] = c.Etcd.TLS()
 	if s.secret, errs[6] = trust.Parse(c.Secret); errs[6] == nil {
-		s.coordinator, errs[7] = api.NewClient(cmp.Or(c.Coordinator, "127.0.0.1"), api.WithSecret(c.Secret))
+		s.coordinator, errs[7] = api.NewClient(cmp.Or(c.Coordinator, "127.0.0.1"), api.WithSecret(c.Secret), api.WithDialer(c.Route.Dialer()))
 	}
 	s.HealthCheck, errs[8] = c.HealthCheck.complete()
 	return s, invalid(errors.Join(errs[:]...))
@@ -118,7 +120,7 @@ func (s *settings) warnOfUnknownLabels() {
 func (s *settings) openStore(etcd api.Etcd) (*etcdstore.Store, func(), error) {
 	cfg := s.etcd
 	if etcd.Embedded {
-		cfg = etcdstore.Config{TLS: s.secret.EtcdClientTLS()}
+		cfg = etcdstore.Config{TLS: s.secret.EtcdClientTLS(), Dial: s.Route.Dialer()}
 	}
 	cfg.Endpoints, cfg.Prefix = etcd.Endpoints, etcd.Prefix
 	store, err := etcdstore.Open(cfg)

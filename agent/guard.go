@@ -162,7 +162,8 @@ func (g *guard) ping(ctx context.Context, done chan<- *round) {
 			r.replies[nodeRank] = reply
 		})
 	}
-	if host := g.endpoint.Leader().Host; host.Addr.IsValid() {
+	// The death of a host says nothing of a store that others have too.
+	if host := g.endpoint.Leader().Host; host.Addr.IsValid() && !g.cfg.Route.Shared() {
 		r.host = g.endpoint.PingPeer(ctx, host, g.share.UID).Reach
 	}
 	pings.Wait()

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -20,6 +21,8 @@ type Binding struct {
 	Job api.JobRef
 	// StoreID is that of the job's api.Cluster. The agent registers in no other store.
 	StoreID string
+	// Process tells this launcher from every other. By default it is random.
+	Process string
 	Devices *Devices
 	// Procs is the number of workers on this node; 0 is one for each device.
 	Procs int
@@ -61,7 +64,7 @@ func Join(cfg Config, b Binding, failed func(error)) (*Launcher, error) {
 		return nil, err
 	}
 	launcher := &model.Launcher{
-		Job: b.Job.Name, UID: b.Job.UID, Process: etcdstore.NewID(), Procs: b.Procs, NodeRank: b.NodeRank, Command: b.Command, Anonymous: b.Anonymous,
+		Job: b.Job.Name, UID: b.Job.UID, Process: cmp.Or(b.Process, etcdstore.NewID()), Procs: b.Procs, NodeRank: b.NodeRank, Command: b.Command, Anonymous: b.Anonymous,
 		NodeSettings: b.Settings, Deadline: b.Deadline.UTC(),
 	}
 	l := &Launcher{supervisor: api.Supervisor{ID: launcher.Process, Job: b.Job}, stopped: make(chan struct{})}

@@ -33,6 +33,8 @@ type NodeConfig struct {
 	// StoreID, if set, is the only store that the node will register in.
 	StoreID     string
 	Coordinator *api.Client
+	// Route is as in a Config.
+	Route *Route
 	// Open connects to the cluster's etcd, and says how to let go of the connection.
 	Open   func(api.Etcd) (store *etcdstore.Store, release func(), err error)
 	Prober Prober

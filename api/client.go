@@ -39,6 +39,7 @@ type Option func(*options)
 type options struct {
 	secret, token string
 	tls           *tls.Config
+	dial          func(ctx context.Context, addr string) (net.Conn, error)
 }
 
 // WithSecret derives the client's token and trust from the cluster's secret.
@@ -50,6 +51,11 @@ func WithToken(token string) Option { return func(o *options) { o.token = token 
 
 // WithTLS sets how servers are verified, in place of the way that a secret gives.
 func WithTLS(config *tls.Config) Option { return func(o *options) { o.tls = config } }
+
+// WithDialer makes the client's connections with dial, which is given a server's HOST:PORT. Nil is the usual way.
+func WithDialer(dial func(ctx context.Context, addr string) (net.Conn, error)) Option {
+	return func(o *options) { o.dial = dial }
+}
 
 // NewClient returns a client of the coordinators in addrs, a comma-separated
 // list of HOST[:PORT] or URLs. An address with no scheme means HTTPS if the
@@ -117,6 +123,9 @@ func newClient(role trust.Role, opts []Option) (*Client, *http.Transport, error)
 		TLSClientConfig:     o.tls,
 		TLSHandshakeTimeout: connectTimeout,
 		IdleConnTimeout:     30 * time.Second,
+	}
+	if o.dial != nil {
+		transport.DialContext = func(ctx context.Context, _, addr string) (net.Conn, error) { return o.dial(ctx, addr) }
 	}
 	return &Client{token: cmp.Or(o.token, secret.Token(role)), http: &http.Client{Transport: transport}}, transport, nil
 }

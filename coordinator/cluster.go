@@ -17,6 +17,9 @@ func (s *Server) getCluster(w http.ResponseWriter, r *http.Request) error {
 	if err := httpserve.ParseQuery(r).Err(); err != nil {
 		return err
 	}
+	if s.group != nil && !s.group.HasLeader() {
+		return api.Errorf(api.CodeUnavailable, "%s is out of touch with the other launchers that have the store", r.Host)
+	}
 	cluster := api.Cluster{
 		StoreID: s.storeID, Format: etcdstore.Format, Version: install.Version(), Protocol: api.Protocol, FailureTimeout: api.Duration(s.cfg.FailureTimeout),
 		Etcd: api.Etcd{Endpoints: s.cfg.endpoints(r.Host), Prefix: s.store.Prefix(), Embedded: s.etcd != nil},

@@ -64,6 +64,9 @@ type Config struct {
 
 	// Logger may be nil.
 	Logger *slog.Logger
+
+	// member is set for the coordinator of a Host.
+	member membership
 }
 
 // EtcdAccess holds the credentials of an existing etcd: the PEM files CACert,

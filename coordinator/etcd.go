@@ -14,6 +14,7 @@ func (s *settings) embedded() embedetcd.Config {
 	cfg := embedetcd.Config{
 		Dir: s.DataDir, Host: s.host, ClientPort: s.self.clientPort, Clients: s.etcdListener, Ports: s.ports,
 		Secret: s.secret, Ephemeral: s.Ephemeral, QuotaBytes: s.QuotaBytes, Logger: s.Logger,
+		Name: s.member.name, Join: s.member.join, Advertise: s.Advertise,
 	}
 	for _, p := range s.peers {
 		cfg.Peers, cfg.Self = append(cfg.Peers, hostPort(p.host, p.peerPort)), hostPort(s.self.host, s.self.peerPort)

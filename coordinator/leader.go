@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -24,9 +25,19 @@ var errOutgrown = errors.New("the cluster has outgrown the leader's lease")
 
 // stand offers to lead, and returns when the candidacy or the term fails.
 func (s *Server) stand(ctx context.Context) error {
+	for s.group != nil {
+		// Raft has had to elect a leader already, and a second election would add a lease's length to every failover.
+		if err := s.group.WhileLeading(ctx, s.campaign); err != nil {
+			return err
+		}
+	}
+	return s.campaign(ctx)
+}
+
+func (s *Server) campaign(ctx context.Context) error {
 	for {
 		lease := s.leaderLease()
-		candidate := etcdstore.Candidate{Name: s.name, Gossip: s.gossip.Addr().String(), StoreID: s.storeID, TTL: lease}
+		candidate := etcdstore.Candidate{Name: s.name, Gossip: s.gossip.Addr().String(), StoreID: s.storeID, TTL: lease, Elected: s.group != nil}
 		err := s.store.Stand(ctx, candidate, func(ctx context.Context, term *etcdstore.Term) error { return s.lead(ctx, term, lease) })
 		if !errors.Is(err, errOutgrown) {
 			return err
@@ -50,10 +61,18 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 	s.cfg.Logger.Info("leading", "name", s.name)
 	defer s.cfg.Logger.Info("no longer leading")
 	pings := s.newPings()
+	var duties sync.WaitGroup
+	defer duties.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go pings.Run(ctx)
 	monitor := s.startMonitor(ctx)
+	if s.group != nil {
+		duties.Go(func() { s.replicate(ctx, term) })
+	}
+	if !s.cfg.founder() {
+		duties.Go(func() { s.claimEndpoint(ctx) })
+	}
 
 	plan := planner.New(s.cfg.planning, time.Now())
 	var searches await.Broadcast
@@ -67,7 +86,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		began := time.Now()
 		s.mirror.Read(func(state *model.State) {
 			pings.track(state)
-			decision = plan.Step(began, state, pings.Sighting)
+			decision = plan.Step(began, state, pings.sighting)
 		})
 		pings.SetUrgent(decision.Ask)
 		// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.
@@ -116,6 +135,7 @@ func (s *Server) commit(ctx context.Context, term *etcdstore.Term, changes *mode
 			s.logEvents(change.Events)
 		}
 		s.logEvents(changes.Events)
+		s.buryDead(ctx, changes.Verdicts)
 	}
 	return s.mirror.Reach(ctx, revision)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/rankcoord/rankcoord/coordinator/internal/embedetcd"
 	"github.com/rankcoord/rankcoord/internal/gossip"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
@@ -13,6 +14,7 @@ import (
 type pings struct {
 	*gossip.Pinger
 	self    string
+	group   *embedetcd.Group    // may be nil
 	tracked map[string]tracking // by node id, or by a coordinator's gossip name
 }
 
@@ -23,7 +25,7 @@ type tracking struct {
 }
 
 func (s *Server) newPings() *pings {
-	return &pings{Pinger: s.gossip.Pinger(), self: s.name, tracked: map[string]tracking{}}
+	return &pings{Pinger: s.gossip.Pinger(), self: s.name, group: s.group, tracked: map[string]tracking{}}
 }
 
 func (p *pings) track(state *model.State) {
@@ -63,4 +65,14 @@ func (p *pings) follow(id string, t tracking) {
 	if address, err := netip.ParseAddrPort(t.address); err == nil {
 		p.Track(t.name, address, strconv.FormatInt(t.registration, 10))
 	}
+}
+
+// sighting is the pinger's word on a name. A new leader has never pinged the old
+// one's launcher, but if it has seen that one's etcd die, a refusal is no firewall's.
+func (p *pings) sighting(name string) model.Sighting {
+	seen := p.Sighting(name)
+	if process, ok := strings.CutPrefix(name, model.LauncherPrefix); ok && seen.Reach == model.Refuses && p.group != nil {
+		seen.Worked = seen.Worked || p.group.Died(process)
+	}
+	return seen
 }

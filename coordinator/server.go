@@ -26,6 +26,7 @@ type Server struct {
 	storeID string
 
 	etcd     *embedetcd.Server // nil with an existing etcd
+	group    *embedetcd.Group  // nil but for a Host
 	store    *etcdstore.Store
 	mirror   *etcdstore.Mirror
 	gossip   *gossip.Endpoint
@@ -38,6 +39,7 @@ type Server struct {
 	// monitor is set while this coordinator leads.
 	monitor atomic.Pointer[monitor]
 
+	running context.Context
 	stop    context.CancelFunc
 	tasks   *errgroup.Group
 	closers []func()
@@ -71,6 +73,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
 	s.tasks, running = errgroup.WithContext(running)
+	s.running = running
 	if err := s.start(ctx, running); err != nil {
 		s.Close()
 		return nil, err
@@ -145,7 +148,7 @@ func (s *Server) openStore(ctx, running context.Context) (err error) {
 			return err
 		}
 		s.closers = append(s.closers, s.etcd.Close)
-		cfg.self.clientPort = s.etcd.ClientPort()
+		cfg.self.clientPort, s.group = s.etcd.ClientPort(), s.etcd.Group()
 		s.tasks.Go(func() error {
 			select {
 			case err := <-s.etcd.Err():

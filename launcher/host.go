@@ -5,8 +5,11 @@ import (
 	"time"
 )
 
-// host is what a launcher knows of its coordinator. One that another launcher
-// hosts cannot come back, so its loss ends the job's recovery. A standing one is waited for.
+// failoverLimit is how much longer a launcher waits where another can take the host's place.
+const failoverLimit = 30 * time.Second
+
+// host is what a launcher knows of its coordinator. One that launchers host
+// cannot come back, so its loss ends the job's recovery. A standing one is waited for.
 type host struct {
 	// failed delivers the error of this launcher's own agent or coordinator, and fatal keeps it.
 	failed <-chan error
@@ -31,6 +34,9 @@ func (s *supervisor) noteHost() {
 		h.lostAt = time.Time{}
 	} else if !was.away {
 		h.lostAt = time.Now().Add(s.launch.ReadTimeout)
+		if s.launch.Shared != nil && s.launch.Shared() {
+			h.lostAt = h.lostAt.Add(failoverLimit)
+		}
 	}
 
 	h.lost, h.down = nil, false
@@ -38,7 +44,7 @@ func (s *supervisor) noteHost() {
 	case h.fatal != nil:
 		h.lost, h.down = fmt.Errorf("lost the job's store at %s, so recovery has ended: %w", address, h.fatal), true
 	case h.away && !s.launch.Standing && (outage.Down || due(h.lostAt)):
-		h.lost, h.down = fmt.Errorf("lost the launcher that hosts the coordinator at %s, so recovery has ended (a job under --coordinator survives that): %s",
+		h.lost, h.down = fmt.Errorf("lost the launcher that hosts the coordinator at %s, so recovery has ended (a job under --coordinator survives that, and one of three or more launchers survives one loss at a time): %s",
 			address, outage.Cause), outage.Down
 	}
 

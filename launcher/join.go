@@ -37,7 +37,7 @@ func (l *Launch) join(ctx context.Context, cfg *Config) (job api.Job, storeID st
 	began := time.Now()
 	err = await.Eagerly.Until(ctx, func() error {
 		coordinator, err := l.Cluster.Reach(ctx)
-		if cannotHost = err != nil; !cannotHost {
+		if cannotHost = err != nil && api.CodeOf(err) != api.CodeUnavailable; err == nil {
 			job, storeID, err = l.tryJoin(ctx, coordinator)
 		}
 		return err

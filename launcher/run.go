@@ -26,6 +26,8 @@ type Launch struct {
 	Expected []string
 	// ReadTimeout is how long a hosted coordinator may be out of reach before it counts as lost.
 	ReadTimeout time.Duration
+	// Shared, if set, reports whether other launchers can take the host's place.
+	Shared func() bool
 	// CloseTimeout bounds leaving.
 	CloseTimeout time.Duration
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/cmd/internal/nodeflags"
+	"github.com/rankcoord/rankcoord/coordinator"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
 )
@@ -71,6 +72,7 @@ func (o *runOptions) applySettings(cmd *cobra.Command, _ []string) error {
 }
 
 func (o *runOptions) run(cmd *cobra.Command, args []string) error {
+	coordinator.IgnoreProxy()
 	return supervised(cmd, o.logging, func(s *supervision) error {
 		c, err := o.resolve(args, s)
 		if err != nil {

@@ -36,10 +36,19 @@ type runCluster struct {
 
 	client *api.Client
 	// listen is where this launcher would host, or "" if it must not.
-	listen   string
+	listen string
+	// listener and server are those of a standalone launcher.
 	listener net.Listener
 	server   *coordinator.Server
-	store    *launcher.Store
+	// host and route are those of a hosted job, and atEndpoint is set if this launcher began with its port.
+	host       coordinator.Host
+	route      *agent.Route
+	atEndpoint bool
+	// hostFailed delivers the error of a coordinator that no other launcher can stand in for.
+	hostFailed <-chan error
+	// redirect ends this launcher's part in its present store, and unshare undoes share.
+	redirect, unshare func()
+	store             *launcher.Store
 }
 
 func (c *runCluster) run(ctx context.Context, cfg launcher.Config) error {
@@ -48,11 +57,12 @@ func (c *runCluster) run(ctx context.Context, cfg launcher.Config) error {
 	}
 	l := c.launch
 	c.store = cfg.Store
-	return launcher.Run(ctx, cfg, launcher.Launch{
+	launch := launcher.Launch{
 		Job: l.Job, Cluster: c, Node: c.node.Name, Command: l.Command, Anonymous: l.Anonymous,
 		Address: l.Address, Standing: l.Way == cmdline.Standing, Expected: l.Expected,
-		ReadTimeout: l.ReadTimeout, CloseTimeout: l.CloseTimeout,
-	})
+		ReadTimeout: l.ReadTimeout, CloseTimeout: l.CloseTimeout, Shared: c.route.Shared,
+	}
+	return c.untilSettled(ctx, func(ctx context.Context) error { return launcher.Run(ctx, cfg, launch) })
 }
 
 // open settles the coordinator's address, the secret, and whether this launcher may host.
@@ -75,64 +85,55 @@ func (c *runCluster) newClient() (err error) {
 	if c.client != nil {
 		c.client.Close()
 	}
-	c.client, err = api.NewClient(c.node.Coordinator, api.WithSecret(c.node.Secret))
+	if c.route != nil && c.route.Secret != c.node.Secret {
+		c.route.Secret = c.node.Secret
+	}
+	c.client, err = api.NewClient(c.node.Coordinator, api.WithSecret(c.node.Secret), api.WithDialer(c.route.Dialer()))
 	return err
 }
 
-// Reach tries for the port each time, since whoever has it may be an earlier job's host that is closing.
 func (c *runCluster) Reach(ctx context.Context) (_ launcher.Coordinator, err error) {
-	if err := c.reconsider(ctx); err != nil {
-		return nil, err
-	}
-	if c.listener == nil && c.listen != "" {
-		c.listener, err = net.Listen("tcp", c.listen)
-		if err != nil && (!ports.InUse(err) || c.launch.IsHost != nil) {
-			return nil, fmt.Errorf("host the coordinator: %w; choose another port, or see that only one launcher is told to host", err)
-		} else if err == nil {
-			c.listener = c.store.Share(c.listener)
-		}
-	}
-	if c.listener != nil && c.server == nil {
-		if err := c.host(ctx); err != nil {
+	switch {
+	case c.launch.Way == cmdline.Hosted:
+		err = c.reachEndpoint(ctx)
+	case c.launch.Way == cmdline.Standalone && c.server == nil:
+		cfg := c.coordinatorConfig()
+		cfg.Listener = c.listener
+		if c.server, err = coordinator.Start(ctx, cfg); err != nil {
 			return nil, fmt.Errorf("host the coordinator: %w", err)
 		}
+		c.hostFailed = c.server.Err()
 	}
-	return c.guest(), nil
+	return c.guest(), err
 }
 
-func (c *runCluster) host(ctx context.Context) (err error) {
-	c.server, err = coordinator.Start(ctx, coordinator.Config{
-		Listener:       c.listener,
+func (c *runCluster) coordinatorConfig() coordinator.Config {
+	return coordinator.Config{
 		Ephemeral:      true,
 		PortRange:      c.node.PortRange,
 		Secret:         c.node.Secret,
 		Advertise:      c.node.Advertise,
 		FailureTimeout: c.launch.FailureTimeout,
 		Logger:         c.node.Logger,
-	})
-	if err == nil && c.launch.Way == cmdline.Hosted {
-		c.logger.Info("hosting the coordinator", "address", c.launch.Address)
 	}
-	return err
 }
 
 func (c *runCluster) Register(job api.Job, storeID string) (_ <-chan error, err error) {
-	if c.server != nil {
-		go func() {
-			c.failed <- fmt.Errorf("the coordinator that this launcher hosts has failed: %w", <-c.server.Err())
-		}()
+	failed := c.failed
+	if hostFailed := c.hostFailed; hostFailed != nil {
+		go func() { failed <- fmt.Errorf("the coordinator that this launcher hosts has failed: %w", <-hostFailed) }()
 	}
 	if warning := c.launch.Disagreement(job.Spec); warning != "" {
 		c.logger.Warn(warning)
 	}
 	_, most := job.Spec.Size()
 	c.agent, err = agent.Join(c.node, agent.Binding{
-		Job: refOf(job), StoreID: storeID, Devices: c.devices, Procs: c.procs, Settings: c.launch.Settings,
+		Job: refOf(job), StoreID: storeID, Process: c.host.Process, Devices: c.devices, Procs: c.procs, Settings: c.launch.Settings,
 		NodeRank: c.launch.NodeRank, Command: c.launch.Command, Anonymous: c.launch.Anonymous,
 		Deadline: c.deadline, Hosted: c.launch.Way == cmdline.Hosted && most > 1,
-	}, func(err error) { c.failed <- err })
+	}, func(err error) { failed <- err })
 	if err == nil {
-		c.withdraw = c.announce(job)
+		c.withdraw, c.unshare = c.announce(job), c.share(storeID)
 	}
 	return c.failed, err
 }
@@ -140,11 +141,13 @@ func (c *runCluster) Register(job api.Job, storeID string) (_ <-chan error, err 
 func (c *runCluster) connect(context.Context, string) (*api.Stream, error) { return c.agent.Connect() }
 
 func (c *runCluster) Leave(ctx context.Context) error {
+	c.unshare()
 	c.withdraw(ctx)
 	return c.agent.Leave(ctx)
 }
 
 func (c *runCluster) Linger(ctx context.Context) {
+	c.host.Linger(ctx)
 	if c.server != nil {
 		c.server.AwaitLaunchers(ctx)
 	}
@@ -157,6 +160,7 @@ func (c *runCluster) close() {
 	if c.client != nil {
 		c.client.Close()
 	}
+	c.host.Close()
 	if c.server != nil {
 		c.server.Close()
 	} else if c.listener != nil {

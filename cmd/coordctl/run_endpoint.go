@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 
+	"github.com/rankcoord/rankcoord/agent"
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator"
 	"github.com/rankcoord/rankcoord/internal/trust"
 	"github.com/rankcoord/rankcoord/launcher"
 	"github.com/rankcoord/rankcoord/launcher/cmdline"
@@ -13,7 +16,9 @@ import (
 // openEndpoint settles a hosted job's address and secret.
 func (c *runCluster) openEndpoint(ctx context.Context) error {
 	c.launch.AskSlurm(ctx)
-	c.node.Coordinator = c.launch.Address
+	c.route = new(agent.Route)
+	c.node.Coordinator, c.node.Route = c.launch.Address, c.route
+	c.host = coordinator.Host{Process: rand.Text(), Route: c.route, Logger: c.logger}
 	if c.node.Secret == "" && (c.launch.Public() || c.launch.ExpectsOthers()) {
 		secret, created, err := trust.Create("")
 		switch file, _ := trust.DefaultFile(); {
@@ -33,7 +38,7 @@ func (c *runCluster) openEndpoint(ctx context.Context) error {
 
 // reconsider looks the endpoint's name up again, until it turns out to be this machine.
 func (c *runCluster) reconsider(ctx context.Context) error {
-	if c.launch.Way != cmdline.Hosted || c.listen != "" {
+	if c.listen != "" {
 		return nil
 	}
 	hosting := c.launch.Hosting(ctx, c.node.Name, c.node.Secret != "")

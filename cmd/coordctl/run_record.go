@@ -35,9 +35,8 @@ func (c *runCluster) announce(job api.Job) (withdraw func(context.Context)) {
 		return func(context.Context) {}
 	}
 	c.logger.Info(see, "command", command)
-	if _, most := job.Spec.Size(); c.server == nil && most > mostRecorders {
-		return func(context.Context) {}
-	}
+	_, most := job.Spec.Size()
+	records := make(chan bool, 1)
 
 	running, stop := context.WithCancel(context.Background())
 	secret, _ := trust.Parse(c.node.Secret) // the client has accepted it
@@ -45,12 +44,18 @@ func (c *runCluster) announce(job api.Job) (withdraw func(context.Context)) {
 	addresses := slices.Concat(strings.Split(c.launch.Address, ","), strings.Split(c.node.Coordinator, ","), c.openToLoginNodes(running))
 	var writing sync.WaitGroup
 	writing.Go(func() {
-		if err := runs.New(name, slices.Compact(addresses), secret).Keep(running); err != nil {
+		recording := c.server != nil || c.atEndpoint || most <= mostRecorders || c.awaitInvitation(running)
+		if records <- recording; !recording {
+			return
+		}
+		if err := runs.New(name, slices.Compact(addresses), secret).Keep(running, c.route.Hosts); err != nil {
 			c.logger.Info("other terminals will not find this job; set XDG_STATE_HOME to a folder that can be written", "cause", err)
 		}
 	})
 	return func(ctx context.Context) {
-		stop()
+		if stop(); !<-records {
+			return
+		}
 		ctx, cancel := context.WithTimeout(ctx, recordLimit)
 		defer cancel()
 		failures, _ := c.client.Failures(ctx, job.Name) // the launcher prints the last one anyway
@@ -65,6 +70,21 @@ func (c *runCluster) announce(job api.Job) (withdraw func(context.Context)) {
 		case <-time.After(recordLimit):
 		}
 	}
+}
+
+// awaitInvitation reports whether this launcher has been asked to be a host before ctx has ended.
+func (c *runCluster) awaitInvitation(ctx context.Context) bool {
+	for ctx.Err() == nil {
+		hosts, changed := c.route.Hosts()
+		if _, invited := hosts.Invited[c.host.Process]; invited {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
 }
 
 func slurmJob() string { return cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")) }

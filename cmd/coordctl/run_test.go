@@ -79,8 +79,9 @@ func TestRunThatLosesThePort(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer taken.Close()
-	c := runCluster{launch: new(cmdline.Launch), listen: taken.Addr().String()}
-	if _, err := c.Reach(t.Context()); err != nil || c.server != nil {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	c := runCluster{launch: &cmdline.Launch{Rendezvous: cmdline.Rendezvous{Way: cmdline.Hosted}}, listen: taken.Addr().String()}
+	if _, err := c.Reach(t.Context()); err != nil || c.atEndpoint {
 		t.Errorf("Reach = %v, want to join whoever has the port", err)
 	}
 	c.launch.IsHost = new(true)

@@ -148,24 +148,24 @@ func TestRunSaysWhoWasLost(t *testing.T) {
 	j.Succeed(host, back)
 }
 
-func TestRunLosesItsHost(t *testing.T) {
+func TestRunOfTwoLaunchersLosesItsHost(t *testing.T) {
 	t.Parallel()
-	j := rig.NewHostedJob(t, "3", "--max-restarts", "3")
-	host, failing, finishing := j.Host("a"), j.Launch("b"), j.Launch("c")
-	workers := j.Workers(1)
-	spare := j.Spare("d")
-
-	host.Kill()
-	rig.ExpectEnd(t, spare, 1, "recovery has ended", "--coordinator")
-	failing.Await("recovery has ended")
-	finishing.Await("recovery has ended")
-	if !rig.Lives(workers[1]["PID"]) || !rig.Lives(workers[2]["PID"]) {
-		t.Error("the loss of the host has stopped another node's worker")
+	for _, status := range []int{0, 9} {
+		j := rig.NewHostedJob(t, "2", "--max-restarts", "3")
+		host, guest := j.Host("a"), j.Launch("b")
+		worker := j.Workers(1)[1]
+		host.Kill()
+		guest.Await("recovery has ended")
+		if !rig.Lives(worker["PID"]) {
+			t.Error("the loss of the host has stopped another node's worker")
+		}
+		if j.Exit(1, 1, status); status == 0 {
+			guest.Succeed()
+		} else {
+			rig.ExpectEnd(t, guest, status, "recovery has ended", "--coordinator", "rank 1 on b", "last words of 1-1")
+		}
+		j.ExpectNoGeneration(2)
 	}
-	j.Exit(1, 1, 9)
-	rig.ExpectEnd(t, failing, 9, "recovery has ended", "rank 1 on b", "last words of 1-1")
-	j.Succeed(finishing)
-	j.ExpectNoGeneration(2)
 }
 
 func TestRunHostStaysForTheOthers(t *testing.T) {

@@ -19,6 +19,8 @@ type Candidate struct {
 	Gossip  string
 	StoreID string
 	TTL     time.Duration
+	// Elected is set for a candidate that Raft has chosen. It takes over at once, without waiting for a lease.
+	Elected bool
 }
 
 // Term is one spell of leadership. Every write through it is fenced: it
@@ -71,8 +73,12 @@ func (s *Store) campaign(ctx context.Context, c Candidate, granted lease) (*Term
 	case !resp.Succeeded:
 		return nil, checkFormat(value(got(resp, 1)))
 	}
+	vacancies := when(absent(leader), holds(leader, c.Name))
+	if c.Elected {
+		vacancies = when(holds(s.keys.id(), c.StoreID))
+	}
 	for {
-		for _, vacant := range when(absent(leader), holds(leader, c.Name)) {
+		for _, vacant := range vacancies {
 			if resp, err = s.txn(ctx, when(vacant), then(clientv3.OpPut(leader, c.Name, leased))); err != nil {
 				return nil, err
 			}

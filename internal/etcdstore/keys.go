@@ -12,6 +12,7 @@ const Format = 1
 //
 //	format, id                       written once
 //	leader                           leased; its revision fences the leader's writes
+//	hosts                            by the leader of a store that launchers host
 //	coordinators/NAME                leased
 //	offers/HASH, nodes/ID            by the agent
 //	alive/ID                         by the agent, leased
@@ -35,6 +36,7 @@ type keys string
 func (k keys) format() string                 { return string(k) + "format" }
 func (k keys) id() string                     { return string(k) + "id" }
 func (k keys) leader() string                 { return string(k) + "leader" }
+func (k keys) hosts() string                  { return string(k) + "hosts" }
 func (k keys) coordinator(name string) string { return string(k) + "coordinators/" + name }
 
 func (k keys) offer(hash string) string      { return string(k) + "offers/" + hash }

@@ -65,10 +65,13 @@ func (o *Offer) Life() string {
 	return o.BootID
 }
 
+// LauncherPrefix goes before a launcher's Process in its gossip name.
+const LauncherPrefix = "launcher:"
+
 // GossipName is the name by which the node answers over gossip.
 func (o *Offer) GossipName() string {
 	if o.Launcher != nil {
-		return "launcher:" + o.Launcher.Process
+		return LauncherPrefix + o.Launcher.Process
 	}
 	return o.Name
 }

@@ -116,10 +116,12 @@ func predecessor(members []*membership.Member, app application) *membership.Memb
 	return unlisted
 }
 
-func addressOf(m *membership.Member) string {
-	u, err := url.Parse(m.PeerURLs[0])
+func addressOf(m *membership.Member) string { return hostOf(m.PeerURLs[0]) }
+
+func hostOf(rawURL string) string {
+	u, err := url.Parse(rawURL)
 	if err != nil {
-		return m.PeerURLs[0]
+		return rawURL
 	}
 	return u.Host
 }

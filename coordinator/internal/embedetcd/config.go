@@ -62,6 +62,9 @@ type Config struct {
 	// Peers is the peer host:port of every member, spelt alike on all of them.
 	// With none the member is alone, and opens no peer port.
 	Peers []string
+	// Name, if set, makes a member in memory part of a Group. It founds one,
+	// unless Join is the peer host:port of a leader, who reaches it at the host in Advertise.
+	Name, Join, Advertise string
 	// Secret gives mutual TLS on both ports. Without it only loopback is allowed.
 	Secret *trust.Secret
 	// Ephemeral says that the data need not survive a crash.
@@ -131,21 +134,23 @@ func (c Config) url(hostport string) *url.URL {
 
 // identity returns this member's name and peer URL in etcd's records.
 func (c Config) identity() (name, peerURL string) {
-	if c.lone() {
-		return "lone", loneURL
+	if c.Self == "" || c.lone() && c.Name == "" {
+		return cmp.Or(c.Name, "lone"), loneURL
 	}
-	return c.Self, c.url(c.Self).String()
+	return cmp.Or(c.Name, c.Self), c.url(c.Self).String()
 }
 
 // initialCluster spells the given peers as etcd wants them.
 func (c Config) initialCluster(peers []string) string {
-	if c.lone() {
-		name, peerURL := c.identity()
+	name, peerURL := c.identity()
+	if len(peers) == 0 {
 		return name + "=" + peerURL
 	}
 	entries := make([]string, len(peers))
 	for i, peer := range peers {
-		entries[i] = peer + "=" + c.url(peer).String()
+		if entries[i] = peer + "=" + c.url(peer).String(); peer == c.Self {
+			entries[i] = name + "=" + peerURL
+		}
 	}
 	return strings.Join(entries, ",")
 }
@@ -181,7 +186,7 @@ func (c Config) serverConfig(from origin, clientPort int, logger *zap.Logger) (c
 		// etcd's strict check refuses any change for 5 s after a connection is made.
 		// It protects the quorum, and so does admit: it removes only the dead, and
 		// adds only learners, which have no vote.
-		StrictReconfigCheck: false, MaxLearners: max(1, len(c.Peers)),
+		StrictReconfigCheck: false, MaxLearners: max(GroupSize-1, len(c.Peers)),
 
 		// The rest are the defaults of etcd's own program.
 		PreVote: true, InitialElectionTickAdvance: true,

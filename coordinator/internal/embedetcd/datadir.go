@@ -100,30 +100,17 @@ func (d *dataDir) setFounding(token string) error {
 	return os.WriteFile(d.file(foundingFile), []byte(token), 0o600)
 }
 
-// writePeerKeys puts the member's keys where etcd's peer transport, which takes
-// only files, can read them and other users cannot. close removes them.
+// writePeerKeys puts the member's keys where other users cannot read them. close removes them.
 func (d *dataDir) writePeerKeys(secret *trust.Secret) (transport.TLSInfo, error) {
 	if secret == nil {
 		return transport.TLSInfo{}, nil
 	}
 	dir := d.file(keysDir)
-	info := transport.TLSInfo{
-		CertFile:       filepath.Join(dir, "cert.pem"),
-		KeyFile:        filepath.Join(dir, "key.pem"),
-		TrustedCAFile:  filepath.Join(dir, "ca.pem"),
-		ClientCertAuth: true,
-		// Both ends check the role's name in place of an address.
-		ServerName:          trust.EtcdMemberName,
-		AllowedHostnames:    []string{trust.EtcdMemberName},
-		SkipClientSANVerify: true,
-	}
 	if err := errors.Join(os.RemoveAll(dir), os.Mkdir(dir, 0o700)); err != nil {
-		return info, err
+		return transport.TLSInfo{}, err
 	}
-	cert, key := secret.EtcdMemberPEM()
-	return info, errors.Join(
-		os.WriteFile(info.CertFile, cert, 0o600),
-		os.WriteFile(info.KeyFile, key, 0o600),
-		os.WriteFile(info.TrustedCAFile, secret.CAPEM(), 0o600),
-	)
+	return peerKeys(secret, func(name string, content []byte) (string, error) {
+		path := filepath.Join(dir, name)
+		return path, os.WriteFile(path, content, 0o600)
+	})
 }

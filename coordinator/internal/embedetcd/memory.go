@@ -3,30 +3,33 @@ package embedetcd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"go.etcd.io/etcd/server/v3/config"
 	"go.etcd.io/etcd/server/v3/etcdserver"
 	"go.etcd.io/etcd/server/v3/storage"
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/install"
 )
 
 // startInMemory starts a member that nothing done to a disk can harm. etcd
 // cannot be made without a folder, so it borrows one for that moment, in the
 // first place that will do.
-func (s *Server) startInMemory(ctx context.Context) (first error) {
+func (s *Server) startInMemory(ctx context.Context, run func(context.Context) error) (first error) {
 	const memory = "/dev/shm" // the quickest, so it comes first
 	places := append([]string{memory}, slices.DeleteFunc(install.TempPlaces(), func(place string) bool { return place == memory })...)
 	for _, place := range places {
-		err := s.startIn(ctx, place)
+		err := s.startIn(ctx, place, run)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
@@ -36,12 +39,12 @@ func (s *Server) startInMemory(ctx context.Context) (first error) {
 		segmentSize>>20, strings.Join(places, ", "), first)
 }
 
-func (s *Server) startIn(ctx context.Context, place string) (err error) {
+func (s *Server) startIn(ctx context.Context, place string, run func(context.Context) error) (err error) {
 	if s.cfg.Dir, err = os.MkdirTemp(place, "rankcoord-etcd-"); err != nil {
 		return err
 	}
 	s.guard, s.dir = newGuard(), &dataDir{path: s.cfg.Dir}
-	if err = s.guard.do(func() error { return s.startAlone(ctx) }); err != nil {
+	if err = s.guard.do(func() error { return run(ctx) }); err != nil {
 		s.dir.close()
 	}
 	return err
@@ -56,21 +59,57 @@ func newInMemory(cfg config.ServerConfig) (*etcdserver.EtcdServer, error) {
 	if err := os.MkdirAll(filepath.Dir(cfg.BackendPath()), 0o700); err != nil {
 		return nil, err
 	}
-	defer linkToMemory(cfg.BackendPath())()
+	if path, release, err := memoryFile("rankcoord-store"); err == nil {
+		defer release()
+		_ = os.Symlink(path, cfg.BackendPath()) // or else the database is an ordinary file
+	}
 	etcd, err := etcdserver.NewServer(cfg)
 	if err != nil {
 		return nil, err
 	}
 	// etcd writes its log through an interface, but has no setting for it. No
 	// goroutine reads the field before Start.
-	field := reflect.ValueOf(etcd).Elem().FieldByName("r").FieldByName("storage")
-	log, ok := reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Interface().(*storage.Storage)
-	if !ok {
-		return nil, errors.New("this version of etcd cannot run without a log")
-	}
+	log := raftField[storage.Storage](etcd, "storage")
 	_ = (*log).Close() // nothing in it is needed
 	*log = noLog{*log}
 	return etcd, nil
+}
+
+// raftField returns a private field of etcd's Raft node. It panics, which the guard
+// turns into an error, in a version of etcd that has changed the field.
+func raftField[T any](etcd *etcdserver.EtcdServer, name string) *T {
+	field := reflect.ValueOf(etcd).Elem().FieldByName("r").FieldByName(name)
+	return reflect.NewAt(field.Type(), field.Addr().UnsafePointer()).Interface().(*T)
+}
+
+// lendFolder gives a member in memory its folder back while it takes in the
+// leader's database, as one does that joins after the log has been trimmed.
+func lendFolder(life context.Context, etcd *etcdserver.EtcdServer, receive http.Handler) http.Handler {
+	const applyLimit = 10 * time.Second
+	var lent sync.Mutex
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		lent.Lock()
+		// Mkdir fails if somebody else has taken the name meanwhile.
+		if err := os.Mkdir(etcd.Cfg.DataDir, 0o700); err != nil {
+			lent.Unlock()
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_ = os.MkdirAll(etcd.Cfg.SnapDir(), 0o700) // receive reports it
+		old := etcd.Backend()
+		receive.ServeHTTP(w, r)
+		go func() {
+			defer lent.Unlock()
+			defer os.RemoveAll(etcd.Cfg.DataDir)
+			ctx, cancel := context.WithTimeout(life, applyLimit)
+			defer cancel()
+			for await.Sleep(ctx, groupPace) {
+				if etcd.Backend() != old {
+					return
+				}
+			}
+		}()
+	})
 }
 
 // noLog drops Raft's log and snapshots, which only a restart would read. The

@@ -7,16 +7,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// linkToMemory makes path, until release is called, open a file that belongs to
-// no mounted file system. Where that cannot be done, path is an ordinary file.
-func linkToMemory(path string) (release func()) {
-	fd, err := unix.MemfdCreate("rankcoord-store", unix.MFD_CLOEXEC)
+// memoryFile returns the path, until release is called, of a file that belongs to no mounted file system.
+func memoryFile(name string) (path string, release func(), err error) {
+	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
-		return func() {}
+		return "", nil, err
 	}
-	target := fmt.Sprint("/proc/self/fd/", fd)
-	if _, err := os.Stat(target); err == nil {
-		_ = os.Symlink(target, path)
+	path = fmt.Sprint("/proc/self/fd/", fd)
+	if _, err := os.Stat(path); err != nil {
+		unix.Close(fd)
+		return "", nil, err
 	}
-	return func() { unix.Close(fd) }
+	return path, func() { unix.Close(fd) }, nil
 }

@@ -2,5 +2,8 @@
 
 package embedetcd
 
-// linkToMemory leaves path to be an ordinary file, since only Linux has files in memory.
-func linkToMemory(string) (release func()) { return func() {} }
+import "errors"
+
+func memoryFile(string) (path string, release func(), err error) {
+	return "", nil, errors.ErrUnsupported
+}

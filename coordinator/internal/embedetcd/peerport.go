@@ -25,6 +25,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/rankcoord/rankcoord/internal/httpserve"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 // The routes that members add to etcd's own on the peer port.
@@ -43,6 +44,7 @@ type peerPort struct {
 	cfg      Config
 	tls      transport.TLSInfo
 	listener net.Listener
+	mux      *http.ServeMux
 	server   *http.Server
 	client   *http.Client
 
@@ -58,20 +60,18 @@ type peerState struct {
 	raft     http.Handler
 }
 
-func openPeerPort(cfg Config, dir *dataDir) (*peerPort, error) {
-	info, err := dir.writePeerKeys(cfg.Secret)
-	if err != nil {
-		return nil, err
-	}
+// openPeerPort takes a free port if cfg names none.
+func openPeerPort(cfg Config, info transport.TLSInfo, hasData bool) (*peerPort, error) {
 	clientTLS, err := info.ClientConfig()
 	if err != nil {
 		return nil, err
 	}
 	p := &peerPort{cfg: cfg, tls: info}
 	p.client = &http.Client{Transport: &http.Transport{TLSClientConfig: clientTLS, IdleConnTimeout: time.Second}}
-	p.state.Store(&peerState{hasData: dir.hasMember()})
+	p.state.Store(&peerState{hasData: hasData})
 
 	mux := http.NewServeMux()
+	p.mux = mux
 	mux.HandleFunc("GET "+statusPath, p.serveStatus)
 	mux.HandleFunc("POST "+admitPath, p.serveAdmit)
 	mux.HandleFunc("/", p.serveRaft)
@@ -86,14 +86,24 @@ func openPeerPort(cfg Config, dir *dataDir) (*peerPort, error) {
 		ErrorLog:          slog.NewLogLogger(cfg.Logger.Handler(), slog.LevelDebug),
 	}
 	// Raft's streams last for ever, so the time limits are on each read and write.
-	hostport := net.JoinHostPort(cfg.Host, strconv.Itoa(cfg.PeerPort))
-	p.listener, err = transport.NewTimeoutListener(hostport, cfg.url(hostport).Scheme, &info, rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout)
+	listen := func(port int) (err error) {
+		hostport := net.JoinHostPort(cfg.Host, strconv.Itoa(port))
+		p.listener, err = transport.NewTimeoutListener(hostport, cfg.url(hostport).Scheme, &info, rafthttp.ConnReadTimeout, rafthttp.ConnWriteTimeout)
+		return err
+	}
+	if cfg.PeerPort != 0 {
+		err = listen(cfg.PeerPort)
+	} else {
+		err = ports.Try(cfg.Ports, listen)
+	}
 	if err != nil {
 		return nil, err
 	}
 	p.warnOfProxy()
 	return p, nil
 }
+
+func (p *peerPort) number() int { return p.listener.Addr().(*net.TCPAddr).Port }
 
 // warnOfProxy speaks up because etcd's peer transport obeys HTTPS_PROXY, which
 // many clusters set for reaching the internet, and has no switch to ignore it.

@@ -30,10 +30,13 @@ type Server struct {
 	dir     *dataDir
 	clients net.Listener
 	peers   *peerPort // nil for a lone member
+	group   *Group    // nil without a Config.Name
 	guard   guard
 	etcd    *etcdserver.EtcdServer
 	grpc    *grpc.Server
 	joined  bool // this start made it a new member of a running cluster
+
+	releases []func() // of its files in memory
 
 	cancel    context.CancelFunc // ends the tasks
 	tasks     sync.WaitGroup
@@ -59,7 +62,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 	s.cancel = cancel
 	ctx, abandon := context.WithCancel(ctx) // ends a start that a crash has left behind
 	defer abandon()
-	if err := s.start(ctx); err != nil {
+	if err := s.start(ctx, life); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -81,7 +84,7 @@ func Start(ctx context.Context, cfg Config) (*Server, error) {
 
 // start takes the folder and the ports first, so that nothing in the cluster
 // changes for a member that could not have run.
-func (s *Server) start(ctx context.Context) (err error) {
+func (s *Server) start(ctx, life context.Context) (err error) {
 	if !s.cfg.inMemory {
 		if s.dir, err = openDataDir(s.cfg); err != nil {
 			return err
@@ -95,10 +98,16 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	run := s.startAlone
 	switch {
+	case s.cfg.inMemory && s.cfg.Name != "":
+		return s.startInGroup(ctx, life)
 	case s.cfg.inMemory:
-		return s.startInMemory(ctx)
+		return s.startInMemory(ctx, s.startAlone)
 	case !s.cfg.lone():
-		if s.peers, err = openPeerPort(s.cfg, s.dir); err != nil {
+		keys, err := s.dir.writePeerKeys(s.cfg.Secret)
+		if err == nil {
+			s.peers, err = openPeerPort(s.cfg, keys, s.dir.hasMember())
+		}
+		if err != nil {
 			return fmt.Errorf("cannot open etcd's peer port: %w", err)
 		}
 		s.tasks.Go(func() { s.fail(s.peers.serve()) })
@@ -108,6 +117,17 @@ func (s *Server) start(ctx context.Context) (err error) {
 		return s.cfg.explain(context.Cause(s.guard))
 	}
 	return err
+}
+
+func (s *Server) startInGroup(ctx, life context.Context) (err error) {
+	s.group = &Group{server: s, life: life, died: map[string]bool{}}
+	if s.group.tls, err = peerKeys(s.cfg.Secret, s.keepInMemory); err != nil {
+		return fmt.Errorf("cannot keep etcd's keys: %w", err)
+	}
+	if s.cfg.Join != "" {
+		return s.joinGroup(ctx)
+	}
+	return s.startInMemory(ctx, s.startAlone)
 }
 
 // ClientPort returns the port that clients connect to.
@@ -128,9 +148,16 @@ func (s *Server) Close() {
 			if s.grpc != nil {
 				s.grpc.Stop()
 			}
+			if s.group != nil && s.etcd != nil {
+				s.group.resign()
+				return nil
+			}
 			s.handOver()
 			return nil
 		})
+		if s.group != nil {
+			s.peers = s.group.openedPort()
+		}
 		if s.peers != nil {
 			s.peers.close()
 		}
@@ -141,6 +168,9 @@ func (s *Server) Close() {
 		})
 		if s.dir != nil {
 			s.dir.close()
+		}
+		for _, release := range s.releases {
+			release()
 		}
 	})
 }
@@ -186,5 +216,8 @@ func (s *Server) fail(err error) {
 }
 
 func (s *Server) errStopped() error {
+	if s.group != nil {
+		return errRemoved
+	}
 	return fmt.Errorf("etcd stopped, as it does when its cluster has replaced this member: to join again, move %s aside", s.cfg.Dir)
 }

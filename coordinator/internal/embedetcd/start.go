@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/server/v3/etcdserver"
+	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
 	"go.etcd.io/raft/v3/raftpb"
 )
 
@@ -28,6 +29,8 @@ func (s *Server) launch(from origin) (err error) {
 	}
 	if s.peers != nil {
 		cfg.PeerTLSInfo = s.peers.tls
+	} else if s.group != nil {
+		cfg.PeerTLSInfo = s.group.tls
 	}
 	newServer := etcdserver.NewServer
 	if s.cfg.inMemory {
@@ -40,7 +43,9 @@ func (s *Server) launch(from origin) (err error) {
 		}
 		return s.cfg.explain(err)
 	}
-	s.quiet.Store(false)
+	if s.quiet.Store(s.group != nil); s.group != nil { // whose members come and go as a matter of course
+		s.group.etcd, s.group.links = s.etcd, *raftField[rafthttp.Transporter](s.etcd, "transport")
+	}
 	s.etcd.Start()
 	return nil
 }
@@ -93,9 +98,13 @@ func (s *Server) startAlone(ctx context.Context) error {
 		case <-ctx.Done():
 			return fmt.Errorf("etcd was not ready in time: %w", context.Cause(ctx))
 		case <-hurry:
-			// The message for handing over the lead starts an election, once Raft has applied
-			// its log. Short ticks would too, but would wake the process for as long as it runs.
-			_ = etcd.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), To: new(uint64(etcd.MemberID()))})
+			// Short ticks would do too, but would wake the process for as long as it runs.
+			campaign(ctx, etcd)
 		}
 	}
+}
+
+// campaign starts an election once Raft has applied its log, by the message for handing over the lead.
+func campaign(ctx context.Context, etcd *etcdserver.EtcdServer) {
+	_ = etcd.Process(ctx, &raftpb.Message{Type: raftpb.MsgTimeoutNow.Enum(), To: new(uint64(etcd.MemberID()))})
 }

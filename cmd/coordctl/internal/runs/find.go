@@ -40,6 +40,16 @@ func Find(ctx context.Context, name string) (live []Live, unreached error) {
 	return slices.DeleteFunc(found, func(l Live) bool { return l.Address == "" }), errors.Join(errs...)
 }
 
+// HostsOf returns where a job may live on, according to the launchers that this machine has had at an endpoint.
+func HostsOf(job, endpoint string) (hosts []Hosts) {
+	for _, r := range recent(job) {
+		if r.Host == hostname() && r.Hosts.Shared && slices.Contains(r.Addresses, endpoint) {
+			hosts = append(hosts, r.Hosts)
+		}
+	}
+	return hosts
+}
+
 // recent returns one record for each job, and this machine's where it has one.
 func recent(name string) (records []Run) {
 	for _, file := range running.list() {
@@ -49,7 +59,8 @@ func recent(name string) (records []Run) {
 		}
 		if at := slices.IndexFunc(records, func(other Run) bool { return other.UID == r.UID }); at < 0 {
 			records = append(records, r)
-		} else if r.Host == hostname() {
+		} else if r.Host == hostname() && records[at].Host != r.Host {
+			r.Hosts.Addresses = records[at].Hosts.Addresses // which are the later
 			records[at] = r
 		}
 	}
@@ -62,7 +73,7 @@ func (r Run) reach(ctx context.Context) (Live, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerLimit)
 	defer cancel()
 	here := r.Host == hostname()
-	addresses := slices.DeleteFunc(slices.Clone(r.Addresses), func(addr string) bool {
+	addresses := slices.DeleteFunc(slices.Concat(r.Addresses, r.Hosts.Addresses), func(addr string) bool {
 		host, _, _ := net.SplitHostPort(addr)
 		return !here && address.IsLoopback(host)
 	})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
@@ -37,6 +38,9 @@ func (n Name) matches(text string) bool {
 	return text == "" || text == n.Job || text == n.UID || slices.Contains(n.Aliases, text)
 }
 
+// Hosts says which launchers have a copy of their job's store.
+type Hosts = model.Hosts
+
 // Run is the record of a job that is running.
 type Run struct {
 	Name
@@ -44,6 +48,8 @@ type Run struct {
 	Host string `json:"host"`
 	// Addresses are the ways to the job's coordinator.
 	Addresses []string `json:"addresses"`
+	// Hosts has more of them, once other launchers can take the place of the one on the endpoint.
+	Hosts Hosts `json:"hosts,omitzero"`
 	// Token is the reader's, and Authority and ServerName verify the coordinator.
 	// The secret is never written, so a record cannot be used to change anything.
 	Token      string `json:"token,omitempty"`
@@ -76,7 +82,7 @@ func (r Run) TLS() *tls.Config {
 }
 
 // Keep keeps the record in the user's folder until ctx ends, or it cannot be written. It leaves nothing behind.
-func (r Run) Keep(ctx context.Context) error {
+func (r Run) Keep(ctx context.Context, hosts func() (_ Hosts, changed <-chan struct{})) error {
 	file, made := rand.Text()+".json", running.missing()
 	defer func() {
 		running.remove(file)
@@ -85,6 +91,8 @@ func (r Run) Keep(ctx context.Context) error {
 		}
 	}()
 	for {
+		var changed <-chan struct{}
+		r.Hosts, changed = hosts()
 		if err := running.write(file, r); err != nil {
 			return err
 		}
@@ -96,6 +104,7 @@ func (r Run) Keep(ctx context.Context) error {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-changed:
 		case <-time.After(renewPeriod):
 		}
 	}

@@ -1,0 +1,242 @@
+package coordinator
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/coordinator/internal/embedetcd"
+	"github.com/rankcoord/rankcoord/internal/address"
+	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/hostlist"
+	"github.com/rankcoord/rankcoord/internal/model"
+)
+
+const (
+	// copyLimit is how long an invited launcher has to become a voter. One that has not is left alone for copyPause.
+	copyLimit = 15 * time.Second
+	copyPause = 5 * time.Minute
+	// unheardLimit is how long a voter may have no connection before it gives way.
+	unheardLimit = time.Second
+
+	busyPace, calmPace = 10 * time.Millisecond, 100 * time.Millisecond
+)
+
+// replica is a member of the store, as its leader judges it.
+type replica struct {
+	embedetcd.Member
+	// ready is set for a learner that could vote, and out for a member that must go.
+	ready, out bool
+}
+
+// regrouping is the next step toward a store that has one voter or three.
+type regrouping struct {
+	remove, promote []replica
+	invite          int
+}
+
+// regroup never settles for two voters, since the loss of either would end the
+// store. Learners get their votes together, and with no third launcher the leader goes on alone.
+func regroup(replicas []replica, candidates int) regrouping {
+	where := func(keep func(replica) bool) []replica {
+		return slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return !keep(r) })
+	}
+	missing := embedetcd.GroupSize - len(replicas)
+	switch out := where(func(r replica) bool { return r.out }); {
+	case len(out) > 0:
+		return regrouping{remove: out}
+	case candidates < missing:
+		return regrouping{remove: where(func(r replica) bool { return !r.Self })}
+	case missing > 0:
+		return regrouping{invite: missing}
+	case slices.ContainsFunc(replicas, func(r replica) bool { return r.Learner && !r.ready }):
+		return regrouping{}
+	}
+	return regrouping{promote: where(func(r replica) bool { return r.Learner })}
+}
+
+// replicator keeps copies of a hosted store on the launchers, for one term. Its maps are by a launcher's Process.
+type replicator struct {
+	*Server
+	term     *etcdstore.Term
+	recorded model.Hosts
+	// invited, unheard and failed say since when.
+	invited, unheard, failed map[string]time.Time
+}
+
+func (s *Server) replicate(ctx context.Context, term *etcdstore.Term) {
+	r := &replicator{Server: s, term: term, invited: map[string]time.Time{}, unheard: map[string]time.Time{}, failed: map[string]time.Time{}}
+	for ctx.Err() == nil {
+		changed, began := s.mirror.Changed(), time.Now()
+		busy, err := r.step(ctx)
+		if err != nil {
+			s.cfg.Logger.Debug("copying the store to other launchers", "error", err)
+		}
+		switch {
+		case busy && err == nil:
+			await.Sleep(ctx, busyPace)
+		case err != nil || r.recorded.StoreID != "":
+			await.Sleep(ctx, calmPace)
+		default:
+			await.Sleep(ctx, min(restFactor*time.Since(began), longestRest))
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
+		}
+	}
+}
+
+// step makes one change, and reports whether more are to come.
+func (r *replicator) step(ctx context.Context) (busy bool, err error) {
+	members := r.group.Members()
+	addresses, candidates := r.survey(members)
+	next := regroup(r.judge(ctx, members), len(candidates))
+	if next.invite == 0 && len(members) == 1 && r.recorded.StoreID == "" && r.cfg.founder() {
+		return false, nil // a job of one or two launchers opens no port and writes nothing
+	}
+	for _, m := range next.remove {
+		if err := r.group.Remove(ctx, m.Member); err != nil {
+			return true, err
+		}
+	}
+	for _, m := range members {
+		if at := addresses[m.Name]; len(next.remove) == 0 && at != "" && (at != m.Host() || address.Port(m.Peer) == 0) {
+			return true, r.group.Readdress(ctx, m, at)
+		}
+	}
+	if hosts := r.describe(r.invite(candidates, next.invite), addresses); !reflect.DeepEqual(hosts, r.recorded) {
+		// Every launcher must know where the copies are before they count.
+		if err := r.term.PutHosts(ctx, hosts); err != nil {
+			return true, err
+		}
+		r.recorded = hosts
+		return true, nil
+	}
+	for _, m := range next.promote {
+		if err := r.group.Promote(ctx, m.Member); err != nil {
+			return true, err
+		}
+	}
+	return len(r.invited)+len(next.remove) > 0, nil
+}
+
+// survey returns the address of each member and candidate. The candidates, who could take a copy, are in the order of their names.
+func (r *replicator) survey(members []embedetcd.Member) (addresses map[string]string, candidates []string) {
+	addresses = map[string]string{}
+	var offers []*model.Offer
+	r.mirror.Read(func(state *model.State) {
+		if len(members) == embedetcd.GroupSize && len(state.Nodes) > mostSurveyed {
+			return
+		}
+		for _, n := range state.Nodes {
+			offer := state.Offer(n)
+			if offer == nil || offer.Launcher == nil {
+				continue
+			}
+			l, head := offer.Launcher, state.Heads[offer.Launcher.Job]
+			addresses[l.Process] = offer.Address
+			// Copying waits until the job has formed, so that it does not slow the start.
+			wanted := head != nil && head.UID == l.UID && head.Generation > 0 && !head.State.Over()
+			if wanted && n.Alive && !n.Status.Left && n.Verdict.State == "" && time.Since(r.failed[l.Process]) > copyPause && !r.group.Died(l.Process) &&
+				!slices.ContainsFunc(members, func(m embedetcd.Member) bool { return m.Name == l.Process }) {
+				offers = append(offers, offer)
+			}
+		}
+	})
+	slices.SortFunc(offers, func(a, b *model.Offer) int { return hostlist.Compare(a.NodeID(), b.NodeID()) })
+	for _, offer := range offers {
+		candidates = append(candidates, offer.Launcher.Process)
+	}
+	return addresses, candidates
+}
+
+// mostSurveyed spares a large job's leader a look at every node while its group is
+// whole. Addresses change only when a job that has been on one machine grows beyond it.
+const mostSurveyed = 64
+
+// judge also ends the invitations that have been taken up, or have run out.
+func (r *replicator) judge(ctx context.Context, members []embedetcd.Member) (replicas []replica) {
+	for name, since := range r.invited {
+		if time.Since(since) > copyLimit {
+			r.failed[name] = time.Now()
+			delete(r.invited, name)
+		}
+	}
+	for _, m := range members {
+		if m.Heard || r.unheard[m.Name].IsZero() {
+			r.unheard[m.Name] = time.Now()
+		}
+		judged := replica{Member: m}
+		if _, invited := r.invited[m.Name]; m.Learner {
+			judged.out, judged.ready = !invited, r.group.Ready(ctx, m)
+		} else {
+			judged.out = r.group.Died(m.Name) || time.Since(r.unheard[m.Name]) > unheardLimit
+			delete(r.invited, m.Name)
+		}
+		replicas = append(replicas, judged)
+	}
+	return replicas
+}
+
+// invite returns the candidates that are to make a copy. New ones are taken from
+// far apart in the list, since neighbours by name tend to share a rack, and fail together.
+func (r *replicator) invite(candidates []string, wanted int) (invited []string) {
+	members := r.group.Members()
+	maps.DeleteFunc(r.invited, func(name string, _ time.Time) bool {
+		stands := len(invited) < wanted && slices.Contains(candidates, name)
+		if stands {
+			invited = append(invited, name)
+		}
+		return !stands && !slices.ContainsFunc(members, func(m embedetcd.Member) bool { return m.Name == name })
+	})
+	for len(invited) < wanted {
+		candidates = slices.DeleteFunc(candidates, func(name string) bool { return slices.Contains(invited, name) })
+		name := candidates[(len(candidates)-1)/(wanted-len(invited))]
+		r.invited[name], invited = time.Now(), append(invited, name)
+	}
+	return invited
+}
+
+func (r *replicator) describe(invited []string, addresses map[string]string) model.Hosts {
+	hosts := r.hosts()
+	hosts.Shared = hosts.Shared || r.recorded.Shared
+	if len(invited) > 0 {
+		hosts.Invited = map[string]string{}
+	}
+	for _, name := range invited {
+		hosts.Invited[name] = addresses[name]
+	}
+	return hosts
+}
+
+// buryDead ends the leases of launchers that have been seen to die. The next
+// leader has not seen that, and would give ranks to one that still had its lease.
+func (s *Server) buryDead(ctx context.Context, verdicts []model.VerdictChange) {
+	if s.group == nil || !s.hosts().Shared {
+		return
+	}
+	s.mirror.Read(func(state *model.State) {
+		for _, change := range verdicts {
+			if n := state.Nodes[change.Node]; n != nil && n.Alive && change.Verdict.State == api.Lost {
+				go s.store.EndLease(ctx, n.ID, n.Registration)
+			}
+		}
+	})
+}
+
+// hosts describes the store's present members.
+func (s *Server) hosts() model.Hosts {
+	hosts := model.Hosts{StoreID: s.storeID}
+	for _, m := range s.group.Members() {
+		if hosts.Addresses = append(hosts.Addresses, hostPort(m.Host(), m.ClientPort)); m.Self {
+			hosts.Leader = m.Peer
+		}
+	}
+	hosts.Shared = len(hosts.Addresses) > 1 || !s.cfg.founder()
+	return hosts
+}
