@@ -26,50 +26,17 @@ const (
 	busyPace, calmPace = 10 * time.Millisecond, 100 * time.Millisecond
 )
 
-// replica is a member of the store, as its leader judges it.
-type replica struct {
-	embedetcd.Member
-	// ready is set for a learner that could vote, and out for a member that must go.
-	ready, out bool
-}
-
-// regrouping is the next step toward a store that has one voter or three.
-type regrouping struct {
-	remove, promote []replica
-	invite          int
-}
-
-// regroup never settles for two voters, since the loss of either would end the
-// store. Learners get their votes together, and with no third launcher the leader goes on alone.
-func regroup(replicas []replica, candidates int) regrouping {
-	where := func(keep func(replica) bool) []replica {
-		return slices.DeleteFunc(slices.Clone(replicas), func(r replica) bool { return !keep(r) })
-	}
-	missing := embedetcd.GroupSize - len(replicas)
-	switch out := where(func(r replica) bool { return r.out }); {
-	case len(out) > 0:
-		return regrouping{remove: out}
-	case candidates < missing:
-		return regrouping{remove: where(func(r replica) bool { return !r.Self })}
-	case missing > 0:
-		return regrouping{invite: missing}
-	case slices.ContainsFunc(replicas, func(r replica) bool { return r.Learner && !r.ready }):
-		return regrouping{}
-	}
-	return regrouping{promote: where(func(r replica) bool { return r.Learner })}
-}
-
 // replicator keeps copies of a hosted store on the launchers, for one term. Its maps are by a launcher's Process.
 type replicator struct {
 	*Server
 	term     *etcdstore.Term
 	recorded model.Hosts
-	// invited, unheard and failed say since when.
-	invited, unheard, failed map[string]time.Time
+	// invited and failed say since when, and heard when last.
+	invited, heard, failed map[string]time.Time
 }
 
 func (s *Server) replicate(ctx context.Context, term *etcdstore.Term) {
-	r := &replicator{Server: s, term: term, invited: map[string]time.Time{}, unheard: map[string]time.Time{}, failed: map[string]time.Time{}}
+	r := &replicator{Server: s, term: term, invited: map[string]time.Time{}, heard: map[string]time.Time{}, failed: map[string]time.Time{}}
 	for ctx.Err() == nil {
 		changed, began := s.mirror.Changed(), time.Now()
 		busy, err := r.step(ctx)
@@ -80,7 +47,7 @@ func (s *Server) replicate(ctx context.Context, term *etcdstore.Term) {
 		case busy && err == nil:
 			await.Sleep(ctx, busyPace)
 		case err != nil || r.recorded.StoreID != "":
-			await.Sleep(ctx, calmPace)
+			await.Sleep(ctx, max(calmPace, min(50*time.Since(began), time.Second))) // a large job takes longer to survey
 		default:
 			await.Sleep(ctx, min(restFactor*time.Since(began), longestRest))
 			select {
@@ -94,22 +61,20 @@ func (s *Server) replicate(ctx context.Context, term *etcdstore.Term) {
 // step makes one change, and reports whether more are to come.
 func (r *replicator) step(ctx context.Context) (busy bool, err error) {
 	members := r.group.Members()
-	addresses, candidates := r.survey(members)
-	next := regroup(r.judge(ctx, members), len(candidates))
+	all := r.survey(members)
+	next := regroup(r.judge(ctx, members, all), len(all.candidates), len(all.spares))
 	if next.invite == 0 && len(members) == 1 && r.recorded.StoreID == "" && r.cfg.founder() {
 		return false, nil // a job of one or two launchers opens no port and writes nothing
 	}
-	for _, m := range next.remove {
-		if err := r.group.Remove(ctx, m.Member); err != nil {
-			return true, err
-		}
+	if next.remove != nil {
+		return true, r.group.Remove(ctx, next.remove.Member)
 	}
 	for _, m := range members {
-		if at := addresses[m.Name]; len(next.remove) == 0 && at != "" && (at != m.Host() || address.Port(m.Peer) == 0) {
+		if at := all.addresses[m.Name]; at != "" && (at != m.Host() || address.Port(m.Peer) == 0) {
 			return true, r.group.Readdress(ctx, m, at)
 		}
 	}
-	if hosts := r.describe(r.invite(candidates, next.invite), addresses); !reflect.DeepEqual(hosts, r.recorded) {
+	if hosts := r.describe(r.invite(members, all, next.invite), all.addresses); !reflect.DeepEqual(hosts, r.recorded) {
 		// Every launcher must know where the copies are before they count.
 		if err := r.term.PutHosts(ctx, hosts); err != nil {
 			return true, err
@@ -122,45 +87,54 @@ func (r *replicator) step(ctx context.Context) (busy bool, err error) {
 			return true, err
 		}
 	}
-	return len(r.invited)+len(next.remove) > 0, nil
+	return len(r.invited) > 0, nil
 }
 
-// survey returns the address of each member and candidate. The candidates, who could take a copy, are in the order of their names.
-func (r *replicator) survey(members []embedetcd.Member) (addresses map[string]string, candidates []string) {
-	addresses = map[string]string{}
+// launchers is what the leader needs to know of them, by their Process.
+type launchers struct {
+	addresses map[string]string
+	working   map[string]bool
+	// candidates could take a copy, and are in the order of their names. spares are those of them with no ranks.
+	candidates, spares []string
+}
+
+func (r *replicator) survey(members []embedetcd.Member) launchers {
+	all := launchers{addresses: map[string]string{}, working: map[string]bool{}}
 	var offers []*model.Offer
 	r.mirror.Read(func(state *model.State) {
-		if len(members) == embedetcd.GroupSize && len(state.Nodes) > mostSurveyed {
-			return
-		}
-		for _, n := range state.Nodes {
+		for id, n := range state.Nodes {
 			offer := state.Offer(n)
 			if offer == nil || offer.Launcher == nil {
 				continue
 			}
 			l, head := offer.Launcher, state.Heads[offer.Launcher.Job]
-			addresses[l.Process] = offer.Address
+			all.addresses[l.Process] = offer.Address
+			_, all.working[l.Process] = state.Plan(l.UID).NodeRank(id)
 			// Copying waits until the job has formed, so that it does not slow the start.
-			wanted := head != nil && head.UID == l.UID && head.Generation > 0 && !head.State.Over()
-			if wanted && n.Alive && !n.Status.Left && n.Verdict.State == "" && time.Since(r.failed[l.Process]) > copyPause && !r.group.Died(l.Process) &&
-				!slices.ContainsFunc(members, func(m embedetcd.Member) bool { return m.Name == l.Process }) {
+			wanted := head != nil && head.UID == l.UID && head.Generation > 0 && !head.State.Over() &&
+				(len(members) < embedetcd.GroupSize || !all.working[l.Process])
+			able := n.Alive && !n.Status.Left && n.Verdict.State == "" && time.Since(r.failed[l.Process]) > copyPause && !r.group.Died(l.Process)
+			if wanted && able && !isMember(members, l.Process) {
 				offers = append(offers, offer)
 			}
 		}
 	})
 	slices.SortFunc(offers, func(a, b *model.Offer) int { return hostlist.Compare(a.NodeID(), b.NodeID()) })
 	for _, offer := range offers {
-		candidates = append(candidates, offer.Launcher.Process)
+		name := offer.Launcher.Process
+		if all.candidates = append(all.candidates, name); !all.working[name] {
+			all.spares = append(all.spares, name)
+		}
 	}
-	return addresses, candidates
+	return all
 }
 
-// mostSurveyed spares a large job's leader a look at every node while its group is
-// whole. Addresses change only when a job that has been on one machine grows beyond it.
-const mostSurveyed = 64
+func isMember(members []embedetcd.Member, name string) bool {
+	return slices.ContainsFunc(members, func(m embedetcd.Member) bool { return m.Name == name })
+}
 
 // judge also ends the invitations that have been taken up, or have run out.
-func (r *replicator) judge(ctx context.Context, members []embedetcd.Member) (replicas []replica) {
+func (r *replicator) judge(ctx context.Context, members []embedetcd.Member, all launchers) (replicas []replica) {
 	for name, since := range r.invited {
 		if time.Since(since) > copyLimit {
 			r.failed[name] = time.Now()
@@ -168,14 +142,14 @@ func (r *replicator) judge(ctx context.Context, members []embedetcd.Member) (rep
 		}
 	}
 	for _, m := range members {
-		if m.Heard || r.unheard[m.Name].IsZero() {
-			r.unheard[m.Name] = time.Now()
+		if m.Heard || r.heard[m.Name].IsZero() {
+			r.heard[m.Name] = time.Now()
 		}
-		judged := replica{Member: m}
+		judged := replica{Member: m, working: all.working[m.Name]}
 		if _, invited := r.invited[m.Name]; m.Learner {
 			judged.out, judged.ready = !invited, r.group.Ready(ctx, m)
 		} else {
-			judged.out = r.group.Died(m.Name) || time.Since(r.unheard[m.Name]) > unheardLimit
+			judged.out = r.group.Died(m.Name) || time.Since(r.heard[m.Name]) > unheardLimit
 			delete(r.invited, m.Name)
 		}
 		replicas = append(replicas, judged)
@@ -183,20 +157,22 @@ func (r *replicator) judge(ctx context.Context, members []embedetcd.Member) (rep
 	return replicas
 }
 
-// invite returns the candidates that are to make a copy. New ones are taken from
-// far apart in the list, since neighbours by name tend to share a rack, and fail together.
-func (r *replicator) invite(candidates []string, wanted int) (invited []string) {
-	members := r.group.Members()
+// invite returns the candidates that are to make a copy: spares if there are any. New ones are
+// taken from far apart in the list, since neighbours by name tend to share a rack, and fail together.
+func (r *replicator) invite(members []embedetcd.Member, all launchers, wanted int) (invited []string) {
 	maps.DeleteFunc(r.invited, func(name string, _ time.Time) bool {
-		stands := len(invited) < wanted && slices.Contains(candidates, name)
+		stands := len(invited) < wanted && slices.Contains(all.candidates, name)
 		if stands {
 			invited = append(invited, name)
 		}
-		return !stands && !slices.ContainsFunc(members, func(m embedetcd.Member) bool { return m.Name == name })
+		return !stands && !isMember(members, name)
 	})
-	for len(invited) < wanted {
-		candidates = slices.DeleteFunc(candidates, func(name string) bool { return slices.Contains(invited, name) })
-		name := candidates[(len(candidates)-1)/(wanted-len(invited))]
+	for taken := func(name string) bool { return slices.Contains(invited, name) }; len(invited) < wanted; {
+		from := slices.DeleteFunc(slices.Clone(all.spares), taken)
+		if len(from) == 0 {
+			from = slices.DeleteFunc(slices.Clone(all.candidates), taken)
+		}
+		name := from[(len(from)-1)/(wanted-len(invited))]
 		r.invited[name], invited = time.Now(), append(invited, name)
 	}
 	return invited

@@ -6,7 +6,7 @@
 //	go test -tags bench -v -timeout 0 ./integration/bench -run 'Bench/(form|serve)'
 //
 // The benchmarks are form, scale, change, bytes, serve, idle, memory, herd,
-// groups, placement, torchrun, restart, tcpstore, failover, saturation, gossip and churn.
+// groups, placement, torchrun, restart, host, tcpstore, failover, saturation, gossip and churn.
 // These variables change them, and the table says what was run:
 //
 //	COORD_BENCH_NODES          1024    nodes that have a connection each

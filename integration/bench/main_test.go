@@ -54,6 +54,7 @@ func TestBench(t *testing.T) {
 		{"placement", s.placement},
 		{"torchrun", s.torchrun},
 		{"restart", s.restart},
+		{"host", s.host},
 		{"tcpstore", s.tcpstore},
 		{"hangs", s.hangs},
 		{"failover", s.failover},

@@ -5,6 +5,7 @@ package frameworks
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -28,22 +29,26 @@ func TestFrameworksRunResumesDDP(t *testing.T) {
 	undisturbed.Command = []string{script, "--steps", "100"}
 	weights := runFind(t, undisturbed.Start().Succeed(), `final weights (\w+)`)
 
-	disturb := func(t *testing.T, j *rig.Job, lost int) {
-		// The first generation is too slow to finish before it is disturbed.
-		j = j.Script(`exec "$PYTHON" "$SCRIPT" --steps 100 --checkpoint-dir "$DIR" --pause $((COORD_GENERATION == 1))`).
+	// Each loss is of the launcher that has a rank, and begins a generation.
+	disturb := func(t *testing.T, j *rig.Job, losses ...int) {
+		// Only the last generation is quick enough to finish.
+		last := len(losses) + 1
+		j = j.Script(fmt.Sprintf(`exec "$PYTHON" "$SCRIPT" --steps 100 --checkpoint-dir "$DIR" --pause $((COORD_GENERATION < %d))`, last)).
 			With("PYTHON="+python, "SCRIPT="+script)
 		byRank := []*rig.Process{j.Host("node0"), j.Launch("node1"), j.Launch("node2")}
-		for rank, launcher := range byRank {
-			launcher.Await(fmt.Sprintf("rank %d generation 1: starting after step 0", rank))
+		for i, lost := range losses {
+			byRank[0].Await(fmt.Sprintf("rank 0 generation %d: step ", i+1))
+			spare := j.Spare(fmt.Sprint("spare", i))
+			if slices.Contains(j.Flags, "--rdzv-endpoint") {
+				spare.Await("has a copy of the job's store")
+			}
+			byRank[lost].Kill()
+			byRank[lost] = spare
 		}
-		spare := j.Spare("extra")
-		byRank[0].Await("step 2 of 100")
-		byRank[lost].Kill()
-		byRank[lost] = spare
 
 		for rank, launcher := range byRank {
-			output, prefix := launcher.Succeed(), fmt.Sprintf("rank %d generation 2: ", rank)
-			if step, _ := strconv.Atoi(runFind(t, output, prefix+`starting after step (\d+)`)); step < 2 || step >= 100 {
+			output, prefix := launcher.Succeed(), fmt.Sprintf("rank %d generation %d: ", rank, last)
+			if step, _ := strconv.Atoi(runFind(t, output, prefix+`starting after step (\d+)`)); step < len(losses) || step >= 100 {
 				t.Errorf("rank %d resumed after step %d", rank, step)
 			}
 			if got := runFind(t, output, prefix+`final weights (\w+)`); got != weights {
@@ -51,8 +56,8 @@ func TestFrameworksRunResumesDDP(t *testing.T) {
 			}
 		}
 	}
-	t.Run("a launcher that does not host is killed", func(t *testing.T) {
-		disturb(t, rig.NewHostedJob(t, "3"), 1)
+	t.Run("the hosting launcher is killed, and later another", func(t *testing.T) {
+		disturb(t, rig.NewHostedJob(t, "3"), 0, 1)
 	})
 	t.Run("rank 0 is killed under a standing coordinator", func(t *testing.T) {
 		j, _ := rig.NewStandingJob(t, "3")

@@ -12,16 +12,19 @@ import (
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
-// awaitHosts returns once the launchers have taken a number of copies of the store in all.
-func awaitHosts(t *testing.T, times int, launchers ...*rig.Process) {
+// awaitHosts returns once three of the launchers have the store.
+func awaitHosts(t *testing.T, launchers ...*rig.Process) {
 	t.Helper()
 	rig.Eventually(t, "launchers to take copies of the store", func() error {
-		copies := 0
-		for _, launcher := range launchers {
-			copies += strings.Count(launcher.Stderr(), "has a copy of the job's store")
+		var hosts []int
+		for i, launcher := range launchers {
+			log := launcher.Stderr()
+			if max(strings.LastIndex(log, "launcher has a copy"), strings.Index(log, "hosting the")) > strings.LastIndex(log, "no longer has a copy") {
+				hosts = append(hosts, i)
+			}
 		}
-		if copies < times {
-			return fmt.Errorf("%d of %d have", copies, times)
+		if len(hosts) != 3 {
+			return fmt.Errorf("those that have one are %v", hosts)
 		}
 		return nil
 	})
@@ -33,7 +36,8 @@ func TestRunSurvivesItsHostAndThenAnother(t *testing.T) {
 	a, b, c := j.Host("a"), j.Launch("b"), j.Launch("c")
 	j.Workers(1)
 	d := j.Spare("d")
-	awaitHosts(t, 2, b, c, d)
+	d.Await("has a copy")
+	awaitHosts(t, a, b, c, d)
 
 	a.Kill()
 	j.Expect(2, "NODE", "d", "b", "c")
@@ -41,7 +45,8 @@ func TestRunSurvivesItsHostAndThenAnother(t *testing.T) {
 		t.Errorf("the status is %s", status)
 	}
 	e := j.Spare("e")
-	awaitHosts(t, 3, b, c, d, e)
+	e.Await("has a copy")
+	awaitHosts(t, b, c, d, e)
 	b.Kill()
 	j.Expect(3, "NODE", "d", "e", "c")
 	j.Expect(3, "COORD_JOB_UID", j.Workers(1)[0]["COORD_JOB_UID"])
@@ -59,7 +64,7 @@ func TestRunStartedAgainOnTheEndpointRejoins(t *testing.T) {
 			// Only node rank 0 may take the endpoint's port.
 			j := rig.NewJob(t, "--nnodes", "3", "--master-port", fmt.Sprint(rig.Ports(t))).With("COORD_SECRET=" + trust.Generate())
 			a, b, c := j.Host("a", "--node-rank", "0"), j.Launch("b", "--node-rank", "1"), j.Launch("c", "--node-rank", "2")
-			awaitHosts(t, 2, b, c)
+			awaitHosts(t, a, b, c)
 			a.Signal(how)
 			a.Wait()
 			again := j.Launch("z", "--node-rank", "0")
@@ -77,7 +82,7 @@ func TestRunOfOneNodeIsNotFoundedTwice(t *testing.T) {
 	a := j.Launch("a")
 	first := j.Workers(1)[0]
 	b, c := guest.Spare("b"), guest.Spare("c")
-	awaitHosts(t, 2, b, c)
+	awaitHosts(t, a, b, c)
 	a.Kill()
 	j.Workers(2)
 	again := j.Spare("z")
@@ -90,8 +95,10 @@ func TestRunOfOneNodeIsNotFoundedTwice(t *testing.T) {
 func TestRunShrinksToItsHostOneLossAtATime(t *testing.T) {
 	t.Parallel()
 	j := rig.NewHostedJob(t, "1:3")
-	a, b, c := j.Host("a"), j.Launch("b"), j.Launch("c")
-	awaitHosts(t, 2, b, c)
+	a := j.Launch("a")
+	a.Await("hosting the")
+	b, c := j.Launch("b"), j.Launch("c")
+	awaitHosts(t, a, b, c)
 	c.Kill()
 	j.Expect(2, "NODE", "a", "b")
 	b.Await("no longer has a copy")
@@ -100,13 +107,27 @@ func TestRunShrinksToItsHostOneLossAtATime(t *testing.T) {
 	j.Succeed(a)
 }
 
+func TestRunSurvivesAsManyLossesAtOnceAsItHasSpares(t *testing.T) {
+	t.Parallel()
+	j := rig.NewHostedJob(t, "3")
+	a, b, c := j.Host("a"), j.Launch("b"), j.Launch("c")
+	awaitHosts(t, a, b, c)
+	d, e := j.Spare("d"), j.Spare("e")
+	b.Await("no longer has a copy")
+	c.Await("no longer has a copy")
+	b.Signal(syscall.SIGKILL)
+	c.Kill()
+	j.Expect(2, "NODE", "a", "d", "e")
+	j.Succeed(a, d, e)
+}
+
 func TestRunEndsWhenMostHostsDieAtOnce(t *testing.T) {
 	t.Parallel()
 	j := rig.NewHostedJob(t, "2")
 	a, b := j.Host("a"), j.Launch("b")
 	j.Workers(1)
 	spare := j.Spare("c")
-	awaitHosts(t, 2, b, spare)
+	awaitHosts(t, a, b, spare)
 	a.Signal(syscall.SIGSTOP)
 	b.Kill()
 	a.Kill()

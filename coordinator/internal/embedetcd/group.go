@@ -19,7 +19,7 @@ import (
 	"github.com/rankcoord/rankcoord/internal/address"
 )
 
-// GroupSize is the most members that a Group has.
+// GroupSize is how many members a whole Group has. It has one more while one replaces another.
 const GroupSize = 3
 
 // A Group is a cluster of members in memory, as one of them sees it. It begins

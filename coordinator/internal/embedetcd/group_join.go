@@ -153,7 +153,7 @@ func (g *Group) enter(ctx context.Context, m Member) (_ any, err error) {
 		switch members := g.Members(); {
 		case slices.ContainsFunc(members, func(other Member) bool { return other.Peer == m.Peer && other.Learner }):
 			return nil, nil
-		case len(members) >= GroupSize:
+		case len(members) > GroupSize:
 			return nil, errors.New("the group is full")
 		}
 		cfg := g.server.cfg
