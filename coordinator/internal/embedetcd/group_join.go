@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
@@ -177,7 +178,11 @@ func (g *Group) ready() bool {
 
 // Ready asks a learner whether it could vote.
 func (g *Group) Ready(ctx context.Context, m Member) (ready bool) {
-	return m.Heard && g.call(ctx, m.Peer, readyPath, m, &ready) == nil && ready
+	if m.Heard && g.call(ctx, m.Peer, readyPath, m, &ready) == nil && !ready {
+		// A learner that was sent the database counts nothing as applied until the next entry, and this is one.
+		_, _ = g.etcd.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
+	}
+	return ready
 }
 
 // resign takes this member out of the group, so that the rest keep a quorum however many more leave.
