@@ -109,7 +109,7 @@ func TestCloseDoesNotWaitForPeers(t *testing.T) {
 		join(t, m, PoolConfig{Label: "job", Size: 2, Seed: stopped.addr})
 		idle, _ := stopped.dial(t.Context(), m.Addr())
 		defer idle.Close()
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 
 		began := time.Now()
 		_ = m.Close()

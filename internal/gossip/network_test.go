@@ -134,6 +134,9 @@ func within(t *testing.T, limit time.Duration, what string, holds func() bool) {
 	}
 }
 
+// settling lets a new cluster's first pings finish, and ends between two routine ones.
+const settling = time.Second + sweepInterval/2
+
 // pingNow makes name urgent, and returns the first contact begun since.
 func pingNow(t *testing.T, w *Pinger, name string, limit time.Duration) model.Sighting {
 	t.Helper()

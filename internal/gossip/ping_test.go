@@ -33,7 +33,7 @@ func TestPingAcrossCuts(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, n *network) {
 				w, endpoints := n.cluster(4)
-				time.Sleep(time.Second + sweepInterval/2) // between two routine pings
+				time.Sleep(settling)
 				n.cut(func(r route) bool { return tc.drops(r, endpoints[0].Addr(), endpoints[1].Addr()) })
 				began := time.Now()
 				got := pingNow(t, w, "node1", time.Second)
@@ -61,7 +61,7 @@ func TestHealthyNodeCostsOneRoundTrip(t *testing.T) {
 func TestRefusalIsKnownInMilliseconds(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(2)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		_ = endpoints[1].Close()
 		if got := pingNow(t, w, "node1", 20*time.Millisecond); got.Reach != model.Refuses {
 			t.Errorf("got %v, want refuses", got.Reach)
@@ -83,7 +83,7 @@ func TestRelayedAnswerOutweighsRefusal(t *testing.T) {
 func TestStrangerAtTheAddress(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(2)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		addr := endpoints[1].Addr()
 		_ = endpoints[1].Close()
 		n.start(Config{Name: "stranger", Bind: addr})
@@ -103,7 +103,7 @@ func TestStrangerAtTheAddress(t *testing.T) {
 func TestAnswerToAnotherPingIsIgnored(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(1)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		n.cut(func(r route) bool { return r.to == endpoints[1].Addr() })
 		time.AfterFunc(100*time.Millisecond, func() {
 			endpoints[1].send(endpoints[0].Addr(), endpoints[1].answer(message{Nonce: "earlier"}))
@@ -135,7 +135,7 @@ func TestPeerIsToldOfItsJobAndIsNotTakenForTheLeader(t *testing.T) {
 		node := n.start(Config{Name: "node", Report: func(job string) Report { return Report{Generation: int64(len(job)), Member: true} }})
 		peer, host := n.start(Config{Name: "peer"}), n.start(Config{Name: "host", Hosted: true})
 		before := node.Leader()
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		if got := peer.PingPeer(t.Context(), node.Self(), "job"); got.Report != (Report{Generation: 3, Member: true}) || node.Leader() != before {
 			t.Errorf("a peer got %+v, and left the node with %+v", got, node.Leader())
 		}
@@ -151,7 +151,7 @@ func TestPeerIsToldOfItsJobAndIsNotTakenForTheLeader(t *testing.T) {
 func TestPeerFindsSilenceBeforeTheLeader(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(2)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		n.isolate(endpoints[1])
 		began := time.Now()
 		reply := endpoints[1].PingPeer(t.Context(), endpoints[2].Self(), "job")

@@ -12,7 +12,7 @@ import (
 func TestSweepNoticesSilenceAndReturn(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(2)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		<-w.Changed()
 
 		expect := func(want model.Reach, limit time.Duration) {
@@ -42,7 +42,7 @@ func TestRackIsJudgedInOneSecond(t *testing.T) {
 			w.Track(rack[i], netip.MustParseAddrPort(fmt.Sprintf("[2001:db8::%x]:1", i)), "first")
 		}
 		w.SetUrgent(rack)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		for _, name := range rack {
 			if got := w.Sighting(name); got.Reach != model.Silent || got.Worked {
 				t.Fatalf("%s: got %+v, want silent, never having worked", name, got)
@@ -55,7 +55,7 @@ func TestClosedEndpointJudgesNobody(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(1)
 		w.SetUrgent([]string{"node1"})
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		_ = endpoints[0].Close()
 		time.Sleep(time.Minute)
 		if got := w.Sighting("node1"); got.Reach != model.Answers {
@@ -92,7 +92,7 @@ func TestUrgencyBeginsAndEnds(t *testing.T) {
 			time.Sleep(span)
 			return n.count(r) - before
 		}
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		w.SetUrgent([]string{"node1"})
 		time.Sleep(time.Millisecond)
 		if got := pingsIn(10 * time.Second); got != 50 {
@@ -127,7 +127,7 @@ func TestUrgentPingOvertakesRoutineWork(t *testing.T) {
 func TestNewLifeStartsAfresh(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(1)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		n.isolate(endpoints[1])
 		if w.Track("node1", endpoints[1].Addr(), "first"); w.Sighting("node1").Reach != model.Answers {
 			t.Errorf("tracking again left %+v", w.Sighting("node1"))
@@ -146,7 +146,7 @@ func TestNewLifeStartsAfresh(t *testing.T) {
 func TestSilenceDoesNotOverwriteALaterAnswer(t *testing.T) {
 	simulate(t, func(t *testing.T, n *network) {
 		w, endpoints := n.cluster(1)
-		time.Sleep(time.Second)
+		time.Sleep(settling)
 		n.isolate(endpoints[1])
 		w.SetUrgent([]string{"node1"})
 		time.Sleep(700 * time.Millisecond) // its last datagram has been sent
