@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
@@ -71,8 +73,29 @@ func (tr *training) resume(keys string) {
 	tr.Equal("the generation", job.Generation, int64(1))
 }
 
-func TestFrameworksHangsAreNamedThroughTPPPAndDP(t *testing.T) {
-	t.Parallel()
+// outlast waits until a stall has lasted for some time, with the same verdict on the same ranks.
+func (tr *training) outlast(stall api.Stall, length time.Duration) {
+	tr.T.Helper()
+	tr.await(fmt.Sprint("to stay in one pause for ", length), func(job api.Job) bool {
+		return stall.Same(job.Stall) && time.Since(stall.Since) >= length
+	})
+}
+
+// The jobs mostly sleep, so they all run at once, and do not wait for the turns that -parallel gives.
+func TestFrameworksHangs(t *testing.T) {
+	var all sync.WaitGroup
+	for name, test := range map[string]func(*testing.T){
+		"are named through tp, pp and dp":      hangsAreNamedThroughTPPPAndDP,
+		"a slow rank is named, and no stage":   slowRankIsNamedAndItsStageIsNot,
+		"pauses restart nothing under auto":    pausesRestartNothing,
+		"end a generation, naming the culprit": hungGenerationsEndWithTheCulprit,
+	} {
+		all.Go(func() { t.Run(name, test) })
+	}
+	all.Wait()
+}
+
+func hangsAreNamedThroughTPPPAndDP(t *testing.T) {
 	tr := train(t, "train.py", "absent 6", 4, []string{"TP=2"}, "--parallel", "tp=2,pp=2")
 	tr.expect(api.VerdictAbsent, "6", "asleep")
 	tr.resume("")
@@ -137,8 +160,7 @@ func (tr *training) checkLiveGroups() {
 	tr.Contains(tr.cluster.Ctl("groups", "--live").Succeed(), "dp_3", "IN A NODE")
 }
 
-func TestFrameworksSlowRankIsNamedAndItsStageIsNot(t *testing.T) {
-	t.Parallel()
+func slowRankIsNamedAndItsStageIsNot(t *testing.T) {
 	tr := train(t, "train.py", "slow 3", 2, []string{"TP=1"})
 	slow := tr.await("to have a slow rank", func(job api.Job) bool { return len(job.Slow) > 0 }).Slow
 	if len(slow) != 1 || slow[0].Rank != 3 || slow[0].Node != "b" || slow[0].Ratio < 1.2 || slow[0].Ratio > 2.5 {
@@ -147,31 +169,49 @@ func TestFrameworksSlowRankIsNamedAndItsStageIsNot(t *testing.T) {
 	tr.launchers[0].Await("rank 3 on b is slow")
 	tr.Contains(tr.cluster.Ctl("status").Succeed(), "rank 3 on b is slow")
 
+	tr.Write("order", "uninterruptible 1")
+	tr.Equal("what it does", tr.expect(api.VerdictStopped, "1", "uninterruptible").Culprits[0].Doing, "is in uninterruptible sleep")
+	tr.resume("")
+
 	tr.Write("order", "deadlock 3")
 	tr.expect(api.VerdictDeadlock, "1,3", "step")
 }
 
-func TestFrameworksPausesRestartNothing(t *testing.T) {
-	t.Parallel()
+func pausesRestartNothing(t *testing.T) {
 	tr := train(t, "train.py", "saving 0", 1, []string{"TP=1"}, "--hang-timeout", "auto")
 	tr.await("to be saving", func(api.Job) bool { _, err := os.Stat(filepath.Join(tr.Dir, "checkpoint")); return err == nil })
-	tr.expect(api.VerdictWorking, "0", "saving")
+	stall := tr.expect(api.VerdictWorking, "0", "saving")
+	for _, task := range []struct{ order, frame string }{{"compiling 0", "_dynamo/convert_frame.py"}, {"evaluating 0", " in evaluating\n"}} {
+		tr.Write("order", task.order)
+		tr.await("to be "+task.order, func(api.Job) bool {
+			return strings.Contains(tr.cluster.Ctl("stacks", "--rank", "0").Succeed(), task.frame)
+		})
+		tr.outlast(stall, time.Since(stall.Since)+6*time.Second)
+	}
+	tr.outlast(stall, 25*time.Second)
 	tr.resume("")
-	tr.Write("order", "uninterruptible 1")
-	tr.Equal("what it does", tr.expect(api.VerdictStopped, "1", "uninterruptible").Culprits[0].Doing, "is in uninterruptible sleep")
-	tr.resume("")
-	tr.Write("order", "debugging 1")
-	tr.Equal("what it does", tr.expect(api.VerdictWorking, "1", "debugging").Culprits[0].Doing, "is in a debugger")
+	tr.Write("order", "debugging 0")
+	tr.Equal("what it does", tr.expect(api.VerdictWorking, "0", "debugging").Culprits[0].Doing, "is in a debugger")
 	tr.resume("continue\n")
 	for _, launcher := range tr.launchers {
-		if output := launcher.Stderr(); strings.Contains(output, "working") {
+		if output := launcher.Stderr(); strings.Contains(output, "rank 0 is ") {
 			t.Errorf("a launcher has warned of a rank that was only busy:\n%s", output)
 		}
 	}
+
+	// Had auto learnt nothing from the first pause, it would end this one after a minute.
+	tr.Write("order", "loading 1")
+	stall = tr.expect(api.VerdictStalled, "1", "loading")
+	tr.Equal("what it does", stall.Culprits[0].Doing, "is loading data")
+	tr.outlast(stall, time.Minute+2*time.Second)
+	tr.resume("")
+
+	// Two ranks have no majority, so only their earlier steps tell which is wrong.
+	tr.Write("order", "skip 0")
+	tr.expect(api.VerdictMismatch, "0", "step")
 }
 
-func TestFrameworksHungGenerationsEndWithTheCulprit(t *testing.T) {
-	t.Parallel()
+func hungGenerationsEndWithTheCulprit(t *testing.T) {
 	tr := train(t, "restarts.py", "", 1, []string{"TORCHELASTIC_ENABLE_FILE_TIMER=1"}, "--max-restarts", "2", "--hang-timeout", "15s")
 	failure := func(generation int64) api.Failure {
 		job := tr.await(fmt.Sprint("to be past generation ", generation), func(job api.Job) bool { return job.Generation > generation })

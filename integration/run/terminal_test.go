@@ -65,7 +65,7 @@ func (s *screen) await(want string) (shown string) {
 
 func TestRunOnATerminal(t *testing.T) {
 	t.Parallel()
-	j, screen := onScreen(t, rig.NewJob(t, "--nproc-per-node", "2", "--max-restarts", "1").Script(`
+	j, screen := onScreen(t, rig.NewJob(t, "--nproc-per-node", "2", "--max-restarts", "1").With("XDG_STATE_HOME="+t.TempDir()).Script(`
 		size() { echo "$1 of $COORD_GENERATION-$RANK: $(stty size <&3) and $(stty size <&2)"; }
 		exec 3>&1
 		size first
@@ -91,6 +91,7 @@ func TestRunOnATerminal(t *testing.T) {
 
 	screen.await("question 2? ")
 	screen.await("first of 2-0: 30 77 and 30 77\n")
+	terminal{j}.shows("logs --generation 1 --rank 0", "first of 1-0: 40 123 and 40 123\n", "you said no\n", "\nred alert\n")
 	fmt.Fprintln(screen, "yes")
 	j.Write("answered", "")
 	launcher.Succeed()

@@ -51,6 +51,10 @@ func TestMembersAndSparesStartWarm(t *testing.T) {
 			t.Errorf("rank %d should have had its library from generation %d:\n%s%s", rank, loadedIn, output, supervisor.Stderr())
 		}
 	}
+	s.Equal("a standby's output", s.Ctl("logs", "--rank", "1").Succeed(), "rank 1 of generation 2 imported in 1\n")
+	if stack := s.Ctl("stacks", "--rank", "1").Succeed(); !strings.Contains(stack, "main.py:") || strings.Contains(stack, "script.py") {
+		t.Errorf("a standby's stack should be its script's alone:\n%s", stack)
+	}
 	s.job.Succeed(a, b, spare, off)
 	rig.ExpectEnd(t, s.start("a", []string{"work", "--warm", "on"}), 2, `--warm "on" is neither auto nor off`)
 }

@@ -99,6 +99,8 @@ type Operation struct {
 	Shape string `json:"shape,omitempty"`
 	// Peer is the other side of a send or a receive, if that is known.
 	Peer *int `json:"peer,omitempty"`
+	// Unusual is set if the rank has always done something else at this point of its earlier steps.
+	Unusual bool `json:"unusual,omitempty"`
 }
 
 // Pace is how a rank has spent its recent steps.

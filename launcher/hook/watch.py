@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import _socket
-import _thread
 import atexit
 import faulthandler
 import gc
 import os
 import sys
-import time
+
+# By name, since gevent replaces these in their modules, and a greenlet would block the script.
+from _thread import LockType, allocate_lock, get_ident, get_native_id, start_new_thread
+from time import sleep
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ class Watch:
     def __init__(self, address: str, signal: int, greeting: str) -> None:
         """Makes a watch that is not yet open."""
         self.address, self.signal, self.greeting = address, signal, greeting
-        self.main = _thread.get_ident()
+        self.main = get_ident()
         self.socket: _socket.socket | None = None
         self.inode = self.thread = 0
         self.reopen = False
@@ -61,14 +63,14 @@ class Watch:
         socket.settimeout(None)  # whatever default the script has set
         socket.connect("\0" + self.address)
         self.socket, self.inode = socket, os.fstat(socket.fileno()).st_ino
-        greeted = _thread.allocate_lock()
+        greeted = allocate_lock()
         greeted.acquire()
         # This handler needs no GIL. Its signal is sent to our thread, and interrupts no other.
         faulthandler.register(self.signal, socket.fileno())
         # The thread inherits a mask that leaves every other signal to the script.
         mask = _signal.pthread_sigmask(_signal.SIG_SETMASK, _signal.valid_signals() - {self.signal})
         try:
-            _thread.start_new_thread(self.serve, (socket, greeted))
+            start_new_thread(self.serve, (socket, greeted))
         finally:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
         greeted.acquire(timeout=1)  # a script may keep the GIL from its first line
@@ -80,7 +82,7 @@ class Watch:
             for _ in range(1000):
                 if not os.access(f"/proc/self/task/{self.thread}", os.F_OK):
                     break
-                time.sleep(0.0002)
+                sleep(0.0002)
         self.disown()
 
     def disown(self) -> None:
@@ -113,13 +115,13 @@ class Watch:
             self.reopen = False
             self.open()
 
-    def serve(self, socket: _socket.socket, greeted: _thread.LockType) -> None:
+    def serve(self, socket: _socket.socket, greeted: LockType) -> None:
         """Answers each request, which is one byte, until the connection ends."""
 
         def send(*lines: str) -> None:
             socket.sendall("\n".join([*lines, ""]).encode(errors="replace"), _socket.MSG_NOSIGNAL)
 
-        self.thread = _thread.get_native_id()
+        self.thread = get_native_id()
         reader = Reader(self.main)
         try:
             send(f"{self.greeting} {self.thread} {self.main}")
@@ -151,12 +153,12 @@ class Reader:
 
     def stacks(self, *, thorough: bool) -> Iterator[str]:
         """Yields the main thread's stack, or every thread's, as faulthandler words them."""
-        collecting = gc.isenabled()
-        gc.disable()  # before Python 3.12, a collection within the next call can deadlock
+        if guarded := sys.version_info < (3, 12) and gc.isenabled():
+            gc.disable()  # a collection within the next call could deadlock
         frames = sys._current_frames()
-        if collecting:
+        if guarded:
             gc.enable()
-        del frames[_thread.get_ident()]
+        del frames[get_ident()]
         for ident in frames if thorough else {self.main} & frames.keys():
             yield f"Thread {ident:#x}"
             frame: FrameType | None = frames[ident]
@@ -174,7 +176,7 @@ class Reader:
                 yield f"peer {peer}"
 
     def calls_wait(self, frame: FrameType) -> bool:
-        """Whether a frame is in a call of `wait`. After irecv, gloo shows nothing else."""
+        """Whether a frame is in a call of a method `wait`. After irecv, gloo shows no more."""
         code, dis = frame.f_code, sys.modules.get("dis")
         if "wait" not in code.co_names or not hasattr(dis, "get_instructions"):
             return False
@@ -182,7 +184,8 @@ class Reader:
             offsets, name = set(), None
             for instruction in dis.get_instructions(code):  # type: ignore[union-attr]
                 if instruction.opcode in dis.hasname:  # type: ignore[union-attr]
-                    name = instruction.argval
+                    method = instruction.opname == "LOAD_METHOD" or "|self" in instruction.argrepr
+                    name = instruction.argval if method else None
                 elif name == "wait" and "CALL" in instruction.opname:
                     offsets.add(instruction.offset)
                     name = name if instruction.opname == "PRECALL" else None
@@ -212,7 +215,7 @@ class Reader:
         for backend, function in RECORDERS.items() if built else ():
             if dump := getattr(sys.modules["torch._C._distributed_c10d"], function, None):
                 # Without entries this reads a few numbers, and makes no call to CUDA.
-                yield f"{backend} {dump(entries, True).decode(errors='replace')}"
+                yield f"{backend} {dump(entries, not entries).decode(errors='replace')}"
 
 
 def peer_of(frame: FrameType) -> int | None:

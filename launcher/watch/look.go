@@ -110,7 +110,7 @@ func judge(seen sighting, h history) (model.Activity, string) {
 		return model.Blocked, ""
 	case h.transferring():
 		return model.Busy, task
-	case h.always('D'):
+	case h.uninterruptible():
 		return model.Stopped, "is in uninterruptible sleep"
 	case seen.silent() && task == "":
 		return model.Still, "holds the GIL"

@@ -39,19 +39,21 @@ func (h history) last() usage {
 	return h[len(h)-1]
 }
 
-// always reports whether the main thread has been in a state throughout.
-func (h history) always(state byte) bool {
+// times counts how often the main thread was found in a state.
+func (h history) times(state byte) (n int) {
 	for _, u := range h {
-		if u.state != state {
-			return false
+		if u.state == state {
+			n++
 		}
 	}
-	return len(h) > 1
+	return n
 }
+
+func (h history) uninterruptible() bool { return len(h) > 1 && h.times('D') == len(h) }
 
 // computing is also true of a process that would compute if the machine had a core to spare.
 func (h history) computing() bool {
-	return len(h) > 1 && (h.always('R') || float64(h.last().cpu-h[0].cpu) > busyCPU*float64(h.last().at.Sub(h[0].at)))
+	return len(h) > 1 && (2*h.times('R') > len(h) || float64(h.last().cpu-h[0].cpu) > busyCPU*float64(h.last().at.Sub(h[0].at)))
 }
 
 func (h history) transferring() bool {

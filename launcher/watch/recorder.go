@@ -52,6 +52,25 @@ type entry struct {
 // done looks at both fields, since gloo never changes the state and NCCL retires an entry late.
 func (e entry) done() bool { return e.Retired || e.State == "completed" }
 
+func (e entry) like(other entry) bool {
+	return e.Group == other.Group && e.Name == other.Name && slices.EqualFunc(e.Sizes, other.Sizes, slices.Equal) && slices.Equal(e.Types, other.Types)
+}
+
+// unusual reports whether the last of some entries breaks a habit: the like of
+// the one before it has come earlier too, and was never followed by its like.
+func unusual(entries []entry) (broken bool) {
+	last := len(entries) - 1
+	for i := 1; i < last; i++ {
+		if entries[i-1].like(entries[last-1]) {
+			if entries[i].like(entries[last]) {
+				return false
+			}
+			broken = true
+		}
+	}
+	return broken
+}
+
 // uniform lists the collectives to which every member gives the same tensors.
 var uniform = []string{"all_reduce", "broadcast", "reduce", "_all_gather_base", "_reduce_scatter_base"}
 

@@ -138,7 +138,8 @@ func (s *sample) issuedMore() bool {
 // and the latest collective that it has finished in each group. It needs the recorders' entries.
 func (s *sample) operation(index func(model.ProcessGroup) int) (oldest *model.Operation, finished map[int]int64) {
 	finished = map[int]int64{}
-	for _, e := range slices.Concat(s.nccl.Entries, s.gloo.Entries) {
+	entries := slices.Concat(s.nccl.Entries, s.gloo.Entries)
+	for i, e := range entries {
 		at := slices.IndexFunc(s.groups, func(g group) bool { return g.Name == e.Group[0] })
 		if at < 0 {
 			continue
@@ -146,6 +147,7 @@ func (s *sample) operation(index func(model.ProcessGroup) int) (oldest *model.Op
 		switch g := s.groups[at]; {
 		case !e.done() && oldest == nil:
 			oldest = e.operation(g, index(g.ProcessGroup))
+			oldest.Unusual = unusual(entries[:i+1])
 		case e.done() && !e.P2P && e.Sequence <= s.issued[g.Name]: // a greater one is of an earlier group with the name
 			finished[index(g.ProcessGroup)] = e.Sequence
 		}

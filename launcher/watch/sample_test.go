@@ -42,6 +42,30 @@ func TestNCCLsOldestUnfinishedOperation(t *testing.T) {
 	}
 }
 
+func TestAnOperationThatBreaksAHabit(t *testing.T) {
+	for names, want := range map[string]bool{"a": false, "ab": false, "abcab": false, "abcac": true, "abacabac": false, "abxc": false, "aaab": true} {
+		var entries []entry
+		for _, name := range names {
+			entries = append(entries, entry{Name: string(name)})
+		}
+		if got := unusual(entries); got != want {
+			t.Errorf("%s: got %v", names, got)
+		}
+	}
+}
+
+func TestAWorkerThatIsShortOfACoreStillComputes(t *testing.T) {
+	for states, want := range map[string]bool{"RRSRRRSR": true, "SSRSSSRS": false} {
+		var h history
+		for i, state := range []byte(states) {
+			h = h.with(usage{at: time.Unix(1, 0).Add(time.Duration(i) * quietPeriod), state: state})
+		}
+		if got := h.computing(); got != want {
+			t.Errorf("%s: got %v", states, got)
+		}
+	}
+}
+
 func TestWhoLosesItsGrace(t *testing.T) {
 	const never = 0
 	for name, c := range map[string]struct {

@@ -134,6 +134,20 @@ print("unharmed")
 	}
 }
 
+// gevent replaces what starts a thread, and the hook starts one after each fork.
+func TestAScriptMayPatchThreadsAndSleep(t *testing.T) {
+	t.Parallel()
+	s := startScript(t, `import _thread, os, time
+_thread.start_new_thread = _thread.get_ident = time.sleep = None
+os.waitpid(os.fork() or os._exit(0), 0)
+os.read(0, 1)`)
+	s.await(t, model.Still, "", "train.py:4 in <module>")
+	must(t, s.stdin.Close())
+	if err := s.Wait(); err != nil || s.output.Len() > 0 {
+		t.Errorf("the script ended with %v, having written %q", err, &s.output)
+	}
+}
+
 func TestASegmentationFaultShowsItsStack(t *testing.T) {
 	t.Parallel()
 	s := startScript(t, "import ctypes, resource\nresource.setrlimit(resource.RLIMIT_CORE, (0, 0))\nctypes.string_at(0)")

@@ -65,8 +65,9 @@ func (t *Tracker) hang(stall api.Stall, limit time.Duration) *api.Exit {
 	}
 }
 
-// timedOut matches the errors with which gloo, NCCL and the store give up waiting.
-var timedOut = regexp.MustCompile(`(?i)timed out (waiting|after)|collective operation timeout|wait timeout after|Watchdog caught|DistStoreError.*time`)
+// timedOut matches the errors with which gloo, NCCL and the store give up waiting, and not a download's or a data loader's.
+var timedOut = regexp.MustCompile(`(?i)timed out waiting \d+ms for|collective operation timeout|failed to pass monitoredBarrier|` +
+	`wait timeout after \d+ms|client socket has timed out|DistStoreError.*time`)
 
 // Blame returns the failure that a worker's exit stands for. One that timed out while it waited
 // for the culprit of a stall, which may be nil, is only the victim.

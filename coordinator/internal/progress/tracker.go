@@ -17,7 +17,8 @@ const (
 	connectingAfter = time.Minute
 	// paceEvery spaces the comparisons of the ranks' paces, which change slowly.
 	paceEvery = 2 * time.Second
-	// Each change of what is shown is a write to the store, so a stall that has only moved to another line waits for rewordAfter.
+	// Each change of what is shown is a write to the store, so a stall that has
+	// only moved to another line, or a ratio that has changed a little, waits for rewordAfter.
 	rewordAfter = 30 * time.Second
 	// recentFor is for how long a stall that has ended may explain a worker's time-out. Python takes a while to exit.
 	recentFor = 20 * time.Second
@@ -46,8 +47,10 @@ type Tracker struct {
 	nodes   map[string]heard
 
 	finding Finding
-	// shown is when finding.Stall was set, recent when finding.Recent last held, and paced when finding.Slow did.
-	shown, recent, paced time.Time
+	// shown is when finding.Stall was set, and rated when finding.Slow was.
+	shown, rated time.Time
+	// recent is when finding.Recent last held, and paced when finding.Slow did.
+	recent, paced time.Time
 }
 
 // heard is a node's latest report.
@@ -75,8 +78,8 @@ func (t *Tracker) Judge(now time.Time) Finding {
 		return *f
 	}
 	if now.Sub(t.paced) >= paceEvery {
-		if slow := Slow(t.world, f.Slow); !slices.EqualFunc(byRank(slow), byRank(f.Slow), alike) {
-			f.Slow = slow
+		if slow := Slow(t.world, f.Slow); !slices.EqualFunc(byRank(slow), byRank(f.Slow), alike) || now.Sub(t.rated) >= rewordAfter {
+			f.Slow, t.rated = slow, now
 		}
 		t.paced = now
 	}

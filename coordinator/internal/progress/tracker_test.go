@@ -108,12 +108,32 @@ func TestASilentSupervisorIsTheCulprit(t *testing.T) {
 	}
 }
 
+// The first figure is too low, since some of the windows behind it are from before the rank fell behind.
+func TestASlowRanksRatioIsCorrected(t *testing.T) {
+	tracker := NewTracker(NewWorld(2, nil), 1, "", Finding{})
+	for _, c := range []struct {
+		at             time.Duration
+		working, ratio float64
+	}{{0, 0.83, 1.2}, {10 * time.Second, 0.77, 1.2}, {rewordAfter, 0.77, 1.3}} {
+		tracker.Take(epoch.Add(c.at), "a", model.Progress{Within: paceWindow, Ranks: []model.RankProgress{
+			{Rank: 0, Pace: model.Pace{Working: c.working, Windows: model.PaceWindows}},
+			{Rank: 1, Pace: model.Pace{Working: 1, Windows: model.PaceWindows}},
+		}})
+		if slow := tracker.Judge(epoch.Add(c.at)).Slow; len(slow) != 1 || slow[0].Ratio != c.ratio {
+			t.Errorf("after %v: got %v, want a ratio of %v", c.at, slow, c.ratio)
+		}
+	}
+}
+
 func TestBlame(t *testing.T) {
 	stall := newPausing("").after(3*time.Second, waiting, "still").Recent
 	for output, want := range map[string]int{
 		"RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 7000ms for recv operation to complete": 1,
 		"[Rank 0] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7, OpType=ALLREDUCE)":                     1,
-		"ZeroDivisionError: division by zero": 0,
+		"torch.distributed.DistStoreError: Timed out after 6 seconds waiting for clients. 1/2 clients joined.":            1,
+		"RuntimeError: DataLoader timed out after 5 seconds":                                                              0,
+		"TimeoutError: timed out waiting for the bucket":                                                                  0,
+		"ZeroDivisionError: division by zero":                                                                             0,
 	} {
 		got := Blame(api.Exit{Status: 1, Output: output}, stall)
 		if got.Rank != want || !strings.HasPrefix(got.Output, output) || strings.Contains(got.Output, "train.py:16") != (want == 1) {

@@ -26,7 +26,7 @@ func Judge(w *World) api.Stall {
 
 func (g *graph) blame() (api.Verdict, []int) {
 	if odd := g.mismatched(); len(odd) > 0 {
-		return api.VerdictMismatch, odd
+		return api.VerdictMismatch, g.strayed(odd)
 	}
 	if len(g.waits) == 0 {
 		return g.weigh(g.idlers())
@@ -39,7 +39,7 @@ func (g *graph) blame() (api.Verdict, []int) {
 		return g.weigh(free)
 	}
 	if odd := g.mutual(); len(odd) > 0 {
-		return api.VerdictDeadlock, odd
+		return api.VerdictDeadlock, g.strayed(odd)
 	}
 	if cycle := g.cycles(); len(cycle) > 0 {
 		return api.VerdictDeadlock, cycle
@@ -57,6 +57,15 @@ func (g *graph) blame() (api.Verdict, []int) {
 		return api.VerdictNetwork, sorted(entered)
 	}
 	return api.VerdictDeadlock, sorted(unknown) // they wait for somebody, and everybody waits
+}
+
+// strayed narrows some ranks that disagree to those that have left the order of their earlier steps, if any have.
+// It settles what no majority can, as in a group of two.
+func (g *graph) strayed(ranks []int) []int {
+	if those := slices.DeleteFunc(slices.Clone(ranks), func(r int) bool { return !g.ranks[r].Operation.Unusual }); len(those) > 0 {
+		return those
+	}
+	return ranks
 }
 
 // oneSided lists the calls that another rank must answer with a different one.

@@ -15,7 +15,7 @@ import (
 )
 
 // scene makes a report from a line for each rank: an activity, "absent", "init", "wait", "send PEER", "recv PEER",
-// or "COLLECTIVE MEMBERS". An activity may go before an operation.
+// or "COLLECTIVE MEMBERS". An activity may go before an operation, and "unusual" after a collective.
 func scene(lines ...string) model.Progress {
 	var report model.Progress
 	for number, line := range lines {
@@ -38,7 +38,7 @@ func scene(lines ...string) model.Progress {
 			r.Operation = &model.Operation{Name: words[0], Peer: &peer}
 		default:
 			name, members, _ := strings.Cut(words[1], "=")
-			r.Operation = &model.Operation{Name: words[0], Sequence: 7, Group: len(report.Groups)}
+			r.Operation = &model.Operation{Name: words[0], Sequence: 7, Group: len(report.Groups), Unusual: slices.Contains(words, "unusual")}
 			report.Groups = append(report.Groups, model.ProcessGroup{Name: name, Label: name, Members: members})
 		}
 		report.Ranks = append(report.Ranks, r)
@@ -73,6 +73,9 @@ func TestJudge(t *testing.T) {
 		"asleep after an async call":     {[]string{"still " + other, all, all, all}, api.VerdictStalled, "0"},
 		"skipped":                        {[]string{all, "barrier dp=0-3", all, all}, api.VerdictMismatch, "1"},
 		"mismatch with no majority":      {[]string{"all_reduce a=0-1", "broadcast a=0-1"}, api.VerdictMismatch, "0-1"},
+		"one of two has skipped":         {[]string{"all_reduce a=0-1", "barrier a=0-1 unusual"}, api.VerdictMismatch, "1"},
+		"one of two is in another group": {[]string{"barrier b=0-1 unusual", "barrier a=0-1"}, api.VerdictDeadlock, "0"},
+		"a majority outweighs a habit":   {[]string{all + " unusual", all + " unusual", "barrier dp=0-3", all + " unusual"}, api.VerdictMismatch, "2"},
 		"gone on to another group":       {[]string{all, all, other, all}, api.VerdictDeadlock, "2"},
 		"both receive":                   {[]string{"recv 1", "recv 0", all, all}, api.VerdictDeadlock, "0-1"},
 		"a ring, and one that waits":     {[]string{"recv 1", "recv 2", "recv 0", "recv 0"}, api.VerdictDeadlock, "0-2"},

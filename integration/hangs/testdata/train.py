@@ -16,6 +16,7 @@ RANK, WORLD, TP = (int(os.environ[name]) for name in ("RANK", "WORLD_SIZE", "TP"
 DIR = Path(os.environ["DIR"])
 RELEASE = str(DIR / "release")
 STAGE = WORLD // 2
+wait = 0.5  # a name that must not be taken for a call of Work.wait
 
 
 def current():
@@ -24,7 +25,7 @@ def current():
 
 def asleep(order):
     while current() == order:
-        time.sleep(0.5)
+        time.sleep(wait)
 
 
 def gil(_):
@@ -47,6 +48,27 @@ def saving(order):
         time.sleep(0.2)
 
 
+def compiling(order):
+    def backend(graph, _):
+        compute(order)
+        return graph
+
+    torch.compile(lambda x: x + 1, backend=backend)(torch.ones(1))
+
+
+def evaluating(order):
+    compute(order)
+
+
+def compute(order):
+    while current() == order:
+        torch.ones(256, 256) @ torch.ones(256, 256)
+
+
+def loading(order):
+    list(torch.utils.data.DataLoader([0], num_workers=1, collate_fn=lambda _: asleep(order)))
+
+
 def debugging(_):
     os.dup2(os.open(RELEASE, os.O_RDWR), 0)
     breakpoint()
@@ -63,6 +85,12 @@ def next_order():
     return order[0]
 
 
+def pause():
+    """Follows this rank's orders, one after another, for as long as it is given any."""
+    while (order := current()).endswith(f" {RANK}") and (fault := globals().get(order.split()[0])):
+        fault(order)
+
+
 def step(order):
     kind, _, culprit = order.partition(" ")
     mine, x = culprit == str(RANK), torch.ones(8)
@@ -70,8 +98,8 @@ def step(order):
     time.sleep(0.1 if RANK >= STAGE else 0.02)
     if mine and kind == "slow":
         time.sleep(0.1)
-    elif mine and kind in globals() and current() == order:
-        globals()[kind](order)
+    elif mine:
+        pause()
     dist.all_reduce(x, group=tp)
     if RANK < STAGE:
         dist.send(x, RANK + STAGE)
