@@ -127,7 +127,8 @@ class Watch:
             send(f"{self.greeting} {self.thread} {self.main}")
             greeted.release()
             while self.intact() and (request := socket.recv(1)) and self.intact():
-                send(*reader.read(request), "end")
+                handled = ["handled"] if callable(_signal.getsignal(self.signal)) else []
+                send(*handled, *reader.read(request), "end")
         except OSError:
             pass  # the supervisor has gone, or close has been called
 

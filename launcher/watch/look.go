@@ -60,8 +60,11 @@ func (w *worker) look(r request, patience time.Duration, stopped bool) sighting 
 	if p.silence() < gilTime {
 		return sighting{latest, earlier}
 	}
-	if s := p.dump(); s != nil {
-		return sighting{*s, dumped}
+	// Some scripts handle every signal, and would take ours for an order to stop.
+	if !latest.handled {
+		if s := p.dump(); s != nil {
+			return sighting{*s, dumped}
+		}
 	}
 	return sighting{sample{stack: latest.stack}, remembered}
 }

@@ -12,6 +12,7 @@ import (
 
 // sample is one answer of a worker's interpreter. Its lines are:
 //
+//	handled                             the script has given dumpSignal a handler of its own
 //	Thread 0x7f…                        and then its frames, as faulthandler writes them
 //	waits                               the main thread is in a call of some `wait`
 //	peer RANK                           it is in a send to, or a receive from, that rank
@@ -21,6 +22,7 @@ import (
 //	gloo JSON, nccl JSON                a backend's flight recorder
 //	error TEXT                          why the rest is missing
 type sample struct {
+	handled bool
 	stack   stack
 	threads []stack
 	waits   bool
@@ -44,6 +46,8 @@ func parse(lines []string, main uint64, groups []group) sample {
 	s.stack, s.threads = parseStacks(lines, main)
 	for _, line := range lines {
 		switch word, rest, _ := strings.Cut(line, " "); word {
+		case "handled":
+			s.handled = true
 		case "waits":
 			s.waits = true
 		case "peer":

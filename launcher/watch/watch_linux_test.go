@@ -24,7 +24,7 @@ type script struct {
 	*exec.Cmd
 	watcher *Watcher
 	output  strings.Builder
-	stdin   io.Closer
+	stdin   io.WriteCloser
 }
 
 func (s *script) PIDs() []int    { return []int{s.Process.Pid} }
@@ -130,6 +130,24 @@ print("unharmed")
 	s.await(t, model.Still, "", "train.py:12 in <module>")
 	must(t, s.stdin.Close())
 	if err := s.Wait(); err != nil || s.output.String() != "unharmed\n" {
+		t.Errorf("the script ended with %v, having written %q", err, &s.output)
+	}
+}
+
+func TestAScriptThatHandlesEverySignalIsSentNone(t *testing.T) {
+	t.Parallel()
+	s := startScript(t, `import ctypes, os, signal
+for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
+    signal.signal(number, print)
+getchar = ctypes.PyDLL(None).getchar; os.read(0, 1); getchar()`)
+	s.await(t, model.Still, "", "train.py:4 in <module>")
+	_, err := s.stdin.Write([]byte{0})
+	must(t, err)
+	for held := time.Now(); time.Since(held) < dumpAfter+2*quietPeriod; {
+		s.await(t, model.Still, "holds the GIL", "train.py:4 in <module>")
+	}
+	must(t, s.stdin.Close())
+	if err := s.Wait(); err != nil || s.output.Len() > 0 {
 		t.Errorf("the script ended with %v, having written %q", err, &s.output)
 	}
 }
