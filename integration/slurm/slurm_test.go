@@ -26,6 +26,8 @@ func TestSystemSlurm(t *testing.T) {
 		c.run(t, "a launcher killed", killedLauncherEndsNoOther)
 		c.run(t, "a node's plug pulled", spareTakesOver)
 		c.run(t, "a plug pulled with no spare", requeuedForWantOfSpares)
+		c.run(t, "the first node's plug pulled", firstNodeIsLost)
+		c.run(t, "the batch host's plug pulled", batchHostIsLost)
 	})
 }
 
@@ -103,6 +105,7 @@ func (j *job) startAgain() {
 
 func killedLauncherEndsNoOther(u *user) {
 	j := u.sbatch("--nodes=3")
+	j.awaitCopies()
 	j.signalLauncher(slices.Max(j.await("trains in generation 1", 2)), "KILL")
 	j.await("trains in generation 2", 2)
 	j.write("finish", "")
@@ -114,6 +117,7 @@ func spareTakesOver(u *user) {
 	j := u.sbatch("--nodes=3", "--gloo")
 	nodes := j.await("sums to 3 in generation 1", 2)
 	lost := slices.Max(nodes) // never the first, which runs the batch script
+	j.awaitCopies()
 	u.pullPlug(lost)
 	after := j.await("sums to 3 in generation 2", 2)
 	u.markDown(lost)
