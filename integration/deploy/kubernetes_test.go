@@ -77,7 +77,7 @@ func (k *kubernetes) installChart() (agents []*kube.Pod) {
 	}
 	k.Run("", "helm", "install", "rankcoord", chart, "--namespace", serviceNamespace)
 	// The other side of each condition in the templates.
-	k.Run(k.Run("", "helm", "template", chart, "--set", "agent.gpuOperator=false,coordd.replicas=1,coordd.storageClassName=fast"),
+	k.Run(k.Run("", "helm", "template", chart, "--set", "agent.gpuOperator=false,coordd.replicas=5,coordd.storageClassName=fast"),
 		"kubectl", "create", "--dry-run=server", "--validate=strict", "--filename=-")
 
 	coordinators := k.start(serviceNamespace, "app.kubernetes.io/name=coordd", 3)

@@ -6,7 +6,7 @@ imagePullSecrets: []
 secretName: rankcoord
 
 coordd:
-  # 3 survive the loss of one. They form one embedded etcd, so changing the number takes a restore.
+  # 3 survive the loss of one, and 5 of two. They form one embedded etcd, so changing the number takes a restore.
   replicas: 3
   storage: 8Gi
   storageClassName: "" # the cluster's default

@@ -49,9 +49,7 @@ spec:
           command:
             - coordd
             - --listen=:7470
-            {{- if gt (int .Values.coordd.replicas) 1 }}
             - --peers={{ include "rankcoord.coordinators" . }}
-            {{- end }}
             # Says which of the peers this is, before DNS knows.
             - --advertise=$(POD_NAME).coordd.{{ .Release.Namespace }}.svc
             - --data-dir=/var/lib/rankcoord
