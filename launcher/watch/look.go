@@ -72,7 +72,8 @@ func (w *worker) look(r request, patience time.Duration, stopped bool) sighting 
 // examine says what a worker is doing during a pause. index numbers the groups of the node's report.
 func (w *worker) examine(report *model.RankProgress, index func(model.ProcessGroup) int) {
 	seen := w.look(askStacks, lookTime, w.history.last().stopped())
-	report.PID, report.Stack = w.pid(), seen.stack[:min(len(seen.stack), mostFrames)].describe()
+	frames := seen.stack.describe()
+	report.PID, report.Stack = w.pid(), frames[:min(len(frames), mostFrames)]
 	report.Activity, report.Doing = judge(seen, w.history)
 	if seen.source == remembered || report.Activity == model.Stopped {
 		return

@@ -66,6 +66,13 @@ func TestAWorkerThatIsShortOfACoreStillComputes(t *testing.T) {
 	}
 }
 
+func TestAnImportIsShownAsInATraceback(t *testing.T) {
+	s := stack{{"<frozen importlib._bootstrap>", "488", "_call_with_frames_removed"}, {"/home/train.py", "1", "<module>"}}
+	if diff := cmp.Diff([]string{"train.py:1 in <module>"}, s.describe()); diff != "" || s.task() != "is importing a module" {
+		t.Errorf("it %s, and (-want +got):\n%s", s.task(), diff)
+	}
+}
+
 func TestWhoLosesItsGrace(t *testing.T) {
 	const never = 0
 	for name, c := range map[string]struct {

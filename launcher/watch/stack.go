@@ -16,6 +16,7 @@ type frame struct{ file, line, function string }
 const (
 	framePrefix = `  File "`
 	c10d        = "/torch/distributed/distributed_c10d.py"
+	importlib   = "<frozen importlib"
 )
 
 func isStackLine(line string) bool {
@@ -99,7 +100,7 @@ func (s stack) task() string {
 		return "is compiling"
 	case s.has("/torch/utils/data/"):
 		return "is loading data"
-	case len(s) > 0 && s[:1].has("<frozen importlib"):
+	case len(s) > 0 && s[:1].has(importlib):
 		return "is importing a module"
 	}
 	return ""
@@ -107,8 +108,12 @@ func (s stack) task() string {
 
 // describe words each frame as "train.py:16 in main". The script's own files go by their names, and
 // a library's from its "site-packages/" or "lib/python3.12/", so that equal frames read the same on every node.
+// Like a traceback it leaves out importlib's frames, five for each import, which would crowd out the script's own.
 func (s stack) describe() (frames []string) {
 	for _, f := range s {
+		if strings.HasPrefix(f.file, importlib) {
+			continue
+		}
 		file := filepath.Base(f.file)
 		if i := strings.LastIndex(f.file, "-packages/"); i >= 0 {
 			file = "site" + f.file[i:]
