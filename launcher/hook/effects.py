@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, Callable
 
 from . import origins
+from .loggers import Loggers
 
 _ABSENT: Any = object()
 
@@ -59,6 +60,7 @@ class Effects:
         self._environ = dict(os.environ)
         self._handlers = {number: signal.getsignal(number) for number in signal.valid_signals()}
         self._depth = sys.getrecursionlimit()
+        self._loggers = Loggers()
 
         self._register, self._show = atexit.register, warnings.showwarning
         atexit.register, warnings.showwarning = self._hold_handler, self._hold_warning
@@ -133,7 +135,9 @@ class Effects:
                 self._note(partial(signal.signal, number), handler, signal.getsignal(number))
         if sys.getrecursionlimit() != self._depth:
             self._note(sys.setrecursionlimit, self._depth, sys.getrecursionlimit())
-        self._redo += held
+        self._loggers.end()
+        self._undo.append(self._loggers.undo)
+        self._redo += [self._loggers.redo, *held]
         del self._attributes
 
     def undo(self) -> None:

@@ -101,6 +101,7 @@ class Learner:
         if self._trace:
             return None
         if whose == origins.USER:
+            self._script.imported.add(spec.name)
             self._script.watch()
             return None
         if whose == origins.PYTHON:
@@ -114,12 +115,12 @@ class Learner:
             imported.end()
             self._trace = None
             why = f"it {imported.objection}" if imported.objection else ""
-            if doing := self._script.objection(imported, by_user, settings) or self._computed(
-                imported
-            ):
+            doing = self._script.objection(imported, by_user, settings)
+            if doing := doing or self._computed(imported, by_user=by_user):
                 why = why or f"the script {doing} first"
             if why:
-                # What it has patched, a standby will lack.
+                # What it has patched and set, a standby will lack.
+                self._script.variables.update(dict.fromkeys(imported.variables, (False, None)))
                 self._script.look(by=f"imports {spec.name}, which ")
             self._script.accept()
             self._script.watch()
@@ -136,22 +137,26 @@ class Learner:
             return True
         return False
 
-    def _variables(self, imported: trace.Trace) -> dict[str, tuple[str, str] | None]:
+    def _variables(
+        self, imported: trace.Trace, *, by_user: bool
+    ) -> dict[str, tuple[str, str] | None]:
         """Returns those that were set and an import may see. Machine code reads unobserved."""
         return {
             name: source
-            for name, (by_user, source) in self._script.variables.items()
-            if imported.reads(name) or (by_user and imported.native)
+            for name, (is_users, source) in self._script.variables.items()
+            if imported.reads(name) or (imported.native and (is_users or by_user))
         }
 
-    def _computed(self, imported: trace.Trace) -> str:
-        names = [name for name, source in self._variables(imported).items() if not source]
+    def _computed(self, imported: trace.Trace, *, by_user: bool) -> str:
+        names = [
+            n for n, source in self._variables(imported, by_user=by_user).items() if not source
+        ]
         return f"works out {names[0]}" if names else ""
 
     def _record(
         self, name: str, imported: trace.Trace, size: int, why: str, *, by_user: bool
     ) -> None:
-        variables = self._variables(imported)
+        variables = self._variables(imported, by_user=by_user)
         reads = set(filter(imported.reads, os.environ)) - variables.keys()
         files = dict(list(self._script.files.items())[self._files :])
         self._recorded, self._files = self._recorded + 1, len(self._script.files)
@@ -172,8 +177,12 @@ class Learner:
         self._script.look()
         by_user, settings = self._by_user() and wanted.by_user, trace.settings()
         for done in due:
-            doing = self._script.objection(done.trace, by_user and done is wanted, settings)
-            seen = {*done.variables, *self._variables(done.trace)}
+            asked = by_user and done is wanted
+            doing = self._script.objection(done.trace, asked, settings)
+            seen = set(done.variables)
+            # To start over would now fail the peers, which is too much to pay for a mere chance.
+            if not settings["the process group"]:
+                seen.update(self._variables(done.trace, by_user=asked))
             if differing := [n for n in done.differing() if n in seen or done.trace.reads(n)]:
                 doing = doing or f"sets {differing[0]} otherwise"
             if not doing and done is wanted and not done.is_from(spec):
@@ -193,9 +202,9 @@ class Learner:
                 for name in done.trace.modules if finder is not self._trace else ():
                     finder.find_spec(name, None)
             self._script.accept()
-            self._record(
-                done.name, done.trace, done.size, self._computed(done.trace), by_user=done.by_user
-            )
+            doing = self._computed(done.trace, by_user=done.by_user)
+            why = doing and f"the script {doing} first"
+            self._record(done.name, done.trace, done.size, why, by_user=done.by_user)
         self._script.watch()
         return True
 

@@ -35,11 +35,16 @@ class Script:
         """Takes the process as it is for undisturbed."""
         # files has a digest of each of the user's files that has begun to run.
         self.files: dict[str, str] = {}
-        # variables has those that were set outside imports: whether by the user's code, and the
+        # variables has those that were set outside imports: whether at the user's word, and the
         # file and digest of the value if it is a literal. mentioned has the ones named beside them.
         self.variables: dict[str, tuple[bool, tuple[str, str] | None]] = {}
         self.mentioned: set[str] = set()
+        # imported has the modules that the script did not put in sys.modules by hand.
+        self.imported = set(sys.modules)
 
+        self._original: dict[str, str | None] = {}
+        self._handlers = trace.handlers()
+        self._handled: set[str] = set()
         self._path, self._finders = set(sys.path), sys.meta_path[:]
         self._added: set[str] = set()
         self._generators: dict[str, object] = {}
@@ -66,16 +71,18 @@ class Script:
 
     def set_variable(self, name: str, value: str | None) -> None:
         """Takes note of a variable that is being set, or with None unset."""
-        if frame := origins.caller():
+        if value == self._original.setdefault(name, os.environ.get(name)):
+            self.variables.pop(name, None)
+            del self._original[name]
+        elif frame := origins.caller():
             code = frame.f_code
-            literal = (
-                value is not None
-                and name in (written := set(origins.literals(code)))
-                and value in written
-            )
+            written = set(origins.literals(code))
+            literal = name in written and value in written
             source = (os.path.abspath(code.co_filename), digest(value or "")) if literal else None
-            self.variables[name] = (origins.of_file(code.co_filename) == origins.USER, source)
-            if self.variables[name][0]:
+            # A library that does not spell the name has it from the user, as from a .env file.
+            by_user = origins.of_file(code.co_filename) == origins.USER or name not in written
+            self.variables[name] = (by_user, source)
+            if by_user:
                 self.mentioned.update(
                     c for c in code.co_consts if isinstance(c, str) and c in os.environ
                 )
@@ -117,6 +124,11 @@ class Script:
         self._added = set(sys.path) - self._path
         states = trace.generators()
         self._seeded.update(g for g, state in self._generators.items() if state != states[g])
+        self._handled.update(h for h, now in trace.handlers().items() if self._handlers[h] != now)
+        for name in (sys.modules.keys() - self.imported) & self._words:
+            spec = origins.namespace(sys.modules.get(name)).get("__spec__")
+            if getattr(spec, "name", None) != name:
+                self._patched = self._patched or f"{by}replaces the module {name}"
         for finder in sys.meta_path:
             if finder not in self._finders and not origins.is_ours(finder):
                 self._patched = self._patched or f"{by}adds the import hook {type(finder).__name__}"
@@ -136,6 +148,7 @@ class Script:
     def accept(self) -> None:
         """Takes what has changed since `look` for an import's own doing."""
         self._path, self._finders = set(sys.path) - self._added, sys.meta_path[:]
+        self._handlers, self.imported = trace.handlers(), set(sys.modules)
         self._generators = {g: state for g, state in trace.generators().items() if state}
         for key, (name, is_library, holder, _) in self._watched.items():
             self._watched[key] = (name, is_library, holder, _items(holder))
@@ -150,6 +163,8 @@ class Script:
             return self._patched or self._changed
         if shared := imported.draws & self._seeded:
             return f"seeds the generator of {min(shared)}"
+        if by_user and (shared := imported.handlers & self._handled):
+            return f"sets {min(shared)}"
         for what, value in settings.items():
             matters = by_user and (what != "logging" or imported.uses_logging)
             if matters and value != self._settings[what]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
@@ -49,6 +50,15 @@ def generators() -> dict[str, object]:
     }
 
 
+def handlers() -> dict[str, object]:
+    """Returns what an import may wrap or build on, so that it matters who sets it first."""
+    return {
+        "sys.excepthook": sys.excepthook,
+        "the recursion limit": sys.getrecursionlimit(),
+        **{f"the handler of signal {n}": _signal.getsignal(n) for n in _signal.valid_signals()},
+    }
+
+
 def _held(kinds: tuple[str, ...]) -> set[str]:
     """Describes what the process holds that another could miss, or that could act by itself."""
     held = set()
@@ -86,11 +96,15 @@ class Trace:
         self.uses_logging = False
         # draws names the generators that it has used.
         self.draws: set[str] = set()
+        # handlers and variables name those that it has changed.
+        self.handlers: set[str] = set()
+        self.variables: set[str] = set()
         # objection says why the import cannot be done ahead of time.
         self.objection = ""
 
         self._spies: list[tuple[Any, str, Any]] = []
         self._before = (set(sys.modules), settings(), generators(), _held(self._kinds))
+        self._handlers, self._environ = handlers(), dict(os.environ)
         self._scans: set[object] = set()
         self._copied: list[str | bytes] = []
         self._names: set[str] = set()
@@ -153,6 +167,8 @@ class Trace:
         self._names.update(os.fsdecode(n) for n, count in zip(self._copied, counts) if count > 3)
         modules, shared, states, held = self._before
         self.draws = {whose for whose, now in generators().items() if states[whose] != now}
+        self.handlers = {what for what, now in handlers().items() if self._handlers[what] != now}
+        self.variables = {name for name, _ in os.environ.items() ^ self._environ.items()}
         self.modules = [name for name in list(sys.modules) if name not in modules]
         for name in self.modules:
             file = str(origins.namespace(sys.modules.get(name)).get("__file__"))
