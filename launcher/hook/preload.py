@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import builtins
 import importlib
+import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial, wraps
 from importlib.machinery import ModuleSpec
 from typing import Any, Callable, NoReturn
 
@@ -23,6 +27,29 @@ def stamp(path: str) -> tuple[int, ...]:
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def _stamping_reads(stamps: dict[str, tuple[int, ...]]) -> Iterator[None]:
+    """Adds the files that are opened for reading meanwhile, such as a library's settings."""
+    real, paths = builtins.open, set()
+
+    @origins.hidden
+    def noting_open(file: Any, mode: str = "r", *args: Any, **keywords: Any) -> Any:
+        if builtins.open is spy and "r" in mode and isinstance(file, (str, os.PathLike)):
+            paths.add(os.path.abspath(os.fsdecode(file)))
+        return real(file, mode, *args, **keywords)
+
+    # A library may keep it in a class, where a function would become a method.
+    spy: Any = wraps(real)(partial(noting_open))
+    builtins.open = io.open = spy
+    yield
+    for module in (builtins, io):
+        if module.open is spy:
+            vars(module)["open"] = real
+    for path in paths:
+        if not path.startswith(("/proc/", "/sys/", "/dev/")):
+            stamps.setdefault(path, stamp(path))
 
 
 def _literal(path: str, wanted: str) -> str:
@@ -81,7 +108,8 @@ class Preloaded:
         self._effects, self.trace = Effects(), trace.Trace(sockets=True)
         builtins.__import__, stop = noting_import, origins.around_imports(begin)
         try:
-            importlib.import_module(self.name)
+            with _stamping_reads(self.stamps):
+                importlib.import_module(self.name)
         except BaseException as error:
             refuse(f"fails with {error!r}")
         stop()
