@@ -15,7 +15,7 @@ import (
 // host measures what it takes for a job to outlive the launcher that hosts it. torchrun's does not.
 func (s *suite) host(t *testing.T) {
 	ddp := func(t *testing.T, nodes string) *rig.Job {
-		return rig.NewHostedJob(t, nodes).With("PYTHON_EXEC="+rig.Python(t), "COORD_SECRET="+trust.Generate(), "COORD_FAILURE_TIMEOUT=5s").
+		return rig.NewHostedJob(t, nodes, "--max-restarts", "3").With("PYTHON_EXEC="+rig.Python(t), "COORD_SECRET="+trust.Generate(), "COORD_FAILURE_TIMEOUT=5s").
 			Running(rig.Root("examples", "ddp.py"), "--steps", "1000000", "--pause", "0.05", "--checkpoint-dir", t.TempDir())
 	}
 	const aStep = "rank 0 generation %d: step "
