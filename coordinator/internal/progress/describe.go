@@ -51,15 +51,22 @@ func (g *graph) doing(r *rank) string {
 	return doing
 }
 
-// describeWait shows the majority in a mismatch, and ranks whose peers are unknown, as waiting for the culprits.
+// describeWait shows one side of a mismatch, the innocent if there is one, as waiting for
+// the other, and ranks whose peers are unknown as waiting for the culprits.
 func (g *graph) describeWait(w *wait, culprits []int) api.Wait {
 	ranks, missing := w.ranks, w.missing
 	if len(w.calls) > 1 {
-		isCulprit := func(r int) bool { _, is := slices.BinarySearch(culprits, r); return is }
-		if most := slices.DeleteFunc(slices.Clone(ranks), isCulprit); len(most) > 0 {
-			odd := slices.DeleteFunc(slices.Clone(ranks), func(r int) bool { return !isCulprit(r) })
-			ranks, missing = most, sorted(append(odd, missing...))
+		innocent := slices.IndexFunc(ranks, func(r int) bool { _, is := slices.BinarySearch(culprits, r); return !is })
+		shown := callOf(g.ranks[ranks[max(innocent, 0)]].Operation)
+		ranks, missing = nil, slices.Clone(missing)
+		for _, r := range w.ranks {
+			if callOf(g.ranks[r].Operation) == shown {
+				ranks = append(ranks, r)
+			} else {
+				missing = append(missing, r)
+			}
 		}
+		missing = sorted(missing)
 	}
 	if w.anyone && len(culprits) > 0 && g.waitOf[culprits[0]] != w {
 		missing = culprits

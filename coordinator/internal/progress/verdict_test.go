@@ -100,6 +100,17 @@ func TestARankThatIsPastACollectiveIsNotMissingFromIt(t *testing.T) {
 	}
 }
 
+func TestOneSideOfAMismatchWaitsForTheOther(t *testing.T) {
+	for want, ranks := range map[string][]string{
+		"rank 0 waits for 1 in barrier of group a":        {"barrier a=0-1", "all_reduce a=0-1"},
+		"ranks 1-2 wait for 0,3 in all_reduce of group a": {"barrier a=0-3", "all_reduce a=0-3", "all_reduce a=0-3", "still"},
+	} {
+		if got := Judge(worldOf(scene(ranks...))).Summary; !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want it to end in %q", got, want)
+		}
+	}
+}
+
 func TestAnyRankOfALayoutIsFound(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 50 {
