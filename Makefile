@@ -39,9 +39,8 @@ test-frameworks: $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## real PyTorch, 
 	cd python && $(COORD_TEST_PYTHON) -m pytest -q -rs
 	go test $(TESTFLAGS) -count=1 -timeout 20m -tags frameworks -run '^TestFrameworks' ./integration/...
 
-test-system: $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) ## as root: partitions, Slurm, alerts, Compose, the browser, DXCore
+test-system: $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) container-tools ## as root: partitions, Slurm, alerts, Compose, the browser, DXCore
 	$(WITH_TOOLS) go test $(TESTFLAGS) -count=1 -timeout 20m -tags system -run '^TestSystem' ./probe/... ./integration/...
-test-system: container-tools
 
 # golangci-lint's shared cache replays findings under the paths of other checkouts.
 lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters, for Go and Python
