@@ -22,6 +22,7 @@ func TestARestartSaysWhereItsTimeWent(t *testing.T) {
 	if timing.Stopping < 0.3 || timing.Warm {
 		t.Errorf("a cold start after a worker that took 0.3 s to stop is %+v", timing)
 	}
+	first.Await("starting cold: only a command that is Python itself")
 	j.Contains(c.Ctl("status", "llama").Succeed(), timing.String())
 	j.Contains(c.Admin().Do(t, "GET /metrics").Body, `rankcoord_job_start_seconds{job_name="llama",step="stopping"}`, `rankcoord_job_start_warm{job_name="llama"} 0`)
 

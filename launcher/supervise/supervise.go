@@ -44,6 +44,9 @@ type Supervisor struct {
 
 	standbys    *Standbys
 	hookWarning sync.Once
+	// explainCold, if set, is called at each start but the first, which started records.
+	explainCold func()
+	started     bool
 }
 
 // Start runs a worker for each assignment. They must be in local-rank order.
@@ -52,6 +55,10 @@ func (s *Supervisor) Start(assignments []api.Assignment) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.started && s.explainCold != nil {
+		s.explainCold()
+	}
+	s.started = true
 	g := newGroup(len(assignments), newAttempt(cmp.Or(s.Logs, new(Logs)), assignments[0].Generation, s.Stderr))
 	commands := make([]proctree.Command, len(assignments))
 	for i, a := range assignments {
