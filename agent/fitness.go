@@ -195,9 +195,9 @@ func (n *Node) check(ctx context.Context, runner *checkRunner, c checkup) {
 	n.mu.Unlock()
 	n.changed.Notify()
 	n.wakeReporter()
-	switch {
-	case failure == before:
-	case failure == "":
+	switch failure {
+	case before:
+	case "":
 		n.log.Warn("this node is fit again: its health check passes")
 	default:
 		n.log.Warn("this node is unfit", "cause", failure)
