@@ -31,6 +31,7 @@ func TestTheDriversVerdicts(t *testing.T) {
 			"unsupported": "free", "forbidden": "free", "fabric 1": "free", "status 3": "free", "health 426": "free", "clocks 5": "free",
 			"recovery 1": "failed reset", "recovery 3": "failed drained", "recovery 4": "failed reset", "prohibited": "failed Prohibited",
 			"fabric 2": "failed not started", "fabric 3": "failed not started", "status 999": "failed unhealthy", "health 16": "failed unhealthy",
+			"fabric 3\n1 status 3": "failed not started", "fabric 9": "free", "unopenable": "failed lost",
 			"erratic": "failed errors", "pending": "free remap", "clocks 64": "free slowdown", "width 8": "free x8, not x16", "health 1": "free degraded",
 		} {
 			hardware.Set(t, "gpus 2", "1 "+setting)
@@ -112,6 +113,8 @@ func TestVerdictsThroughNvidiaSMI(t *testing.T) {
 	for _, c := range []struct{ columns, values, apps, want string }{
 		{"gpu_recovery_action", "Reset", "", "failed reset"},
 		{"gpu_recovery_action", "Reboot", "", "failed reboot"},
+		{"gpu_recovery_action", "Drain P2P", "", "failed drained"},
+		{"gpu_recovery_action", "Unknown Error", "", "free"},
 		{"gpu_recovery_action, fabric.state, fabric.status", "[Insufficient Permissions], N/A, N/A", "", "free"},
 		{"fabric.state, fabric.status", "In Progress, N/A", "", "failed not started"},
 		{"fabric.state, fabric.status", "Completed, Insufficient Resources", "", "failed unhealthy"},

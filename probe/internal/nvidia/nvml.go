@@ -104,7 +104,8 @@ func (s *nvmlSession) read() ([]driver.Reading, error) {
 		}
 		switch {
 		case q.lost != "":
-			devices = s.asLost(position, index, q.lost)
+			// An unknown error may pass, so it is not put on record.
+			devices = s.asLost(position, index, q.lost, ret == nvml.ERROR_UNKNOWN)
 		case q.err != nil:
 			return nil, q.err
 		default:
@@ -131,7 +132,7 @@ func (s *nvmlSession) remember(position int, gpu nvmlGPU) {
 }
 
 // asLost describes a GPU that no longer answers, from memory if it ever did.
-func (s *nvmlSession) asLost(position, index int, reason string) []driver.Reading {
+func (s *nvmlSession) asLost(position, index int, reason string, temporary bool) []driver.Reading {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	devices := slices.Clone(s.gpus[position].devices)
@@ -141,6 +142,7 @@ func (s *nvmlSession) asLost(position, index int, reason string) []driver.Readin
 	for i, r := range devices {
 		devices[i] = driver.Reading{Device: device.Device{Info: r.Info}, Parent: r.Parent, Unsliced: r.Unsliced}
 		devices[i].Lose(reason)
+		devices[i].Temporary = temporary
 	}
 	return devices
 }

@@ -71,12 +71,11 @@ func (q *nvmlQuery) fabric(h nvml.Device) nvml.GpuFabricInfo_v3 {
 
 func (q *nvmlQuery) examineFabric(h nvml.Device, r *driver.Reading) {
 	f := q.fabric(h)
-	status := nvml.Return(f.Status)
-	if f.State == nvml.GPU_FABRIC_STATE_NOT_SUPPORTED || status == nvml.ERROR_NOT_SUPPORTED || status == nvml.ERROR_NO_PERMISSION {
-		return
-	}
-	if f.State != nvml.GPU_FABRIC_STATE_COMPLETED {
+	if f.State == nvml.GPU_FABRIC_STATE_NOT_STARTED || f.State == nvml.GPU_FABRIC_STATE_IN_PROGRESS {
 		r.Suspend(fabricNotStarted)
+	}
+	status := nvml.Return(f.Status) // which means nothing before the state is "completed"
+	if f.State != nvml.GPU_FABRIC_STATE_COMPLETED || status == nvml.ERROR_NOT_SUPPORTED || status == nvml.ERROR_NO_PERMISSION {
 		return
 	}
 	id := f.ClusterUuid

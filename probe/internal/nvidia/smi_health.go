@@ -40,7 +40,7 @@ func (g *smiGPU) setHealth(row map[string]string) {
 		g.reboot = true
 	case strings.Contains(action, "reset"):
 		g.Suspend(gpuNeedsReset)
-	case action != "none":
+	case strings.Contains(action, "drain"), strings.Contains(action, "recover"):
 		g.Suspend(gpuNeedsDrain)
 	}
 	g.setFabricHealth(row)

@@ -12,6 +12,7 @@
 //   G unsupported    it tells nothing but its identity
 //   G forbidden      the same, for want of permission
 //   G erratic        the same, with unknown errors
+//   G unopenable     opening it gives an unknown error
 //   G denied         the cgroup withholds it
 //   G lost           it has fallen off the bus
 //   G ecc N          uncorrected ECC errors
@@ -76,6 +77,7 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *count) {
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *h) {
   *h = handle_of(index, 0);
   PRESENT(*h);
+  if (GET(*h, "unopenable")) return NVML_ERROR_UNKNOWN;
   return GET(*h, "denied") ? NVML_ERROR_NO_PERMISSION : NVML_SUCCESS;
 }
 
