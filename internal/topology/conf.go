@@ -151,7 +151,7 @@ func (f *fabric) define(at document.Pos, statement string) error {
 		return at.Errorf("a line needs one SwitchName, BlockName or RingName")
 	case of["AggregatedBlock"] != nil, of["PlacementDims"] != nil:
 		return nil // the one follows from the sizes, and the other is a rule for jobs
-	case of["Level"] != nil && of["Switches"] != nil:
+	case of["Level"] != nil && of["Level"].Text != "0" && of["Switches"] != nil:
 		of["Nodes"] = nil // scontrol lists all those below a switch
 	}
 	return f.addUnit(&netSwitch{at: at, name: of[named[0]].Text, block: of["BlockName"] != nil}, of["Nodes"], of["Switches"])

@@ -15,6 +15,9 @@ var pathLabels = [][]string{
 	under("topology.k8s.aws/network-node-layer-", "1", "2", "3", "4"),
 	under("oci.oraclecloud.com/rdma.", "hpc_island_id", "network_block_id", "local_block_id"),
 	under("oci.oraclecloud.com/host.", "network_block_id", "rack_id"),
+	under("backend.coreweave.cloud/", "fabric", "superpod", "leafgroup"),
+	under("ib.coreweave.cloud/", "fabric", "superpod", "leafgroup"),
+	under("topology.nebius.com/", "gpu-cluster-id", "tier-2", "tier-1"),
 }
 
 // domainLabels name an NVLink domain, in the order in which they win.
@@ -61,7 +64,8 @@ func FromLabels(labels map[string]string) (path []string, nvlink string) {
 }
 
 var (
-	likeTopology = regexp.MustCompile(`(?i)topolog|topograph|(^|[^a-z])(rack|leaf|spine|switch|superpod|(sub|network.|local.)block|island|clique|nvlink.domain)([^a-z]|$)`)
+	likeTopology = regexp.MustCompile(`(?i)topolog|topograph|(^|[^a-z])` +
+		`(rack|tor|asw|leaf|spine|switch|superpod|(sub|network.?|local.?)block|island|clique|nvlink.?domain)(id|name|group)?([^a-z]|$)`)
 	// notATier matches what is coarser than any switch, or is the machine itself.
 	notATier = regexp.MustCompile(`(?i)(zone|zone.id|region|host|hostname|node|nodename|instance)$`)
 )

@@ -14,6 +14,9 @@ func TestCloudsLabels(t *testing.T) {
 		{"topology.k8s.aws/", "network-node-layer-1=a network-node-layer-2=b network-node-layer-3=c ultraserver-id=u zone-id=z", "a/b/c", "u"},
 		{"oci.oraclecloud.com/rdma.", "hpc_island_id=i network_block_id=n local_block_id=l host_id=h", "i/n/l", ""},
 		{"oci.oraclecloud.com/rdma.", "hpc_island_id=no-imds-data local_block_id=no-imds-data", "", ""},
+		{"backend.coreweave.cloud/", "fabric=f superpod=s leafgroup=l flavor=infiniband", "f/s/l", ""},
+		{"ib.coreweave.cloud/", "fabric=f superpod=s leafgroup=l", "f/s/l", ""},
+		{"topology.nebius.com/", "gpu-cluster-id=c tier-2=s tier-1=l", "c/s/l", ""},
 		{"topology.kubernetes.io/", "zone=z region=r", "", ""},
 	} {
 		labels, err := ParseLabels(under(c.prefix, strings.Fields(c.labels)...))
@@ -21,9 +24,13 @@ func TestCloudsLabels(t *testing.T) {
 			t.Errorf("%v gave %q, %q, %v and the unknown %q", labels, path, nvlink, err, UnknownLabels(labels))
 		}
 	}
-	unknown := UnknownLabels(map[string]string{"example.com/rack": "", "topology.example.com/row": "", "track": "", "nvidia.com/gpu.deploy.nvsm": ""})
-	if !slices.Equal(unknown, []string{"example.com/rack", "topology.example.com/row"}) {
-		t.Errorf("the unknown labels are %q", unknown)
+	for key, warned := range map[string]bool{
+		"example.com/rack": true, "topology.example.com/row": true, "rackID": true, "net/leafgroup": true, "tor": true, "switchName": true,
+		"track": false, "storage": false, "torch": false, "nvidia.com/gpu.deploy.nvsm": false, "nvidia.com/gpu.deploy.operator-validator": false,
+	} {
+		if unknown := UnknownLabels(map[string]string{key: "x"}); slices.Contains(unknown, key) != warned {
+			t.Errorf("of %s, the unknown labels are %q", key, unknown)
+		}
 	}
 }
 
@@ -69,6 +76,7 @@ func TestEveryFormOfSlurmsTopology(t *testing.T) {
 		"a printed tree": {files{"main": "SwitchName=s Level=0 LinkSpeed=1 Nodes=n[1-2]\nSwitchName=t Level=1 LinkSpeed=1 Nodes=n[1-2] Switches=s"}, "t/s t/s"},
 		"printed blocks": {files{"main": "BlockName=a BlockIndex=0 Nodes=n1 BlockSize=1\nBlockName=b BlockIndex=1 Nodes=n2 BlockSize=1\n" +
 			"AggregatedBlock=a,b BlockIndex=2 Nodes=n[1-2] BlockSize=2"}, "a..b/a a..b/b"},
+		"a printed leaf":  {files{"main": "SwitchName=s Level=0 LinkSpeed=1 Nodes=n1 Switches=(null)"}, "s"},
 		"a printed torus": {files{"main": "TorusName=t Dims=1x1x2 Nodes=n[1-2]\n  TorusName=t PlacementDims=1x1x1(1) Anchors=2"}, "t t"},
 		"a misspelt key":  {files{"main": "- topology: a\n  tre: {}"}, `the nearest valid key is "tree"`},
 	} {
