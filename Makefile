@@ -23,6 +23,8 @@ export COORD_TEST_JAX_PYTHON ?= $(TOOLS)/jax/bin/python
 export COORD_TEST_DEBIAN ?= $(TOOLS)/debian-bookworm.tar
 export COORD_TEST_JOBSET ?= $(TOOLS)/jobset-$(JOBSET_VERSION).yaml
 WITH_TOOLS := PATH="$(KUBERNETES):$$PATH:$(TOOLS)/tools/bin"
+# The folders that have a kind of test. Linking the others' tests would cost a minute.
+having = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func $(1)' ./probe ./integration)))
 
 .PHONY: build demo test test-frameworks test-system lint cross soak bench dist sysroot tools container-tools clean
 
@@ -37,10 +39,10 @@ test: ## every test that needs only Go and gcc
 
 test-frameworks: $(COORD_TEST_PYTHON) $(COORD_TEST_JAX_PYTHON) ## real PyTorch, Lightning, Transformers, Accelerate and JAX
 	cd python && $(COORD_TEST_PYTHON) -m pytest -q -rs
-	go test $(TESTFLAGS) -count=1 -timeout 20m -tags frameworks -run '^TestFrameworks' ./integration/...
+	go test $(TESTFLAGS) -count=1 -timeout 20m -tags frameworks -run '^TestFrameworks' $(call having,TestFrameworks)
 
 test-system: $(TOOLS)/tools/bin/etcd $(COORD_TEST_PYTHON) container-tools ## as root: partitions, Slurm, alerts, Compose, the browser, DXCore
-	$(WITH_TOOLS) go test $(TESTFLAGS) -count=1 -timeout 20m -tags system -run '^TestSystem' ./probe/... ./integration/...
+	$(WITH_TOOLS) go test $(TESTFLAGS) -count=1 -timeout 20m -tags system -run '^TestSystem' $(call having,TestSystem)
 
 # golangci-lint's shared cache replays findings under the paths of other checkouts.
 lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters, for Go and Python
