@@ -60,10 +60,10 @@ cross: ## compile without cgo, for each platform
 	$(call compile,windows,amd64) ./...
 
 soak: export COORD_SOAK_SEED := $(or $(COORD_SOAK_SEED),$(strip $(shell od -An -N4 -tu4 /dev/urandom)))
-soak: ## as root: a long simulation of the planner, then 1,000 faults on the real binaries
+soak: ## as root: a long simulation of the planner, then 1,000 faults on the real binaries, half of them in a hosted job
 	@echo "to repeat this run: make soak COORD_SOAK_SEED=$$COORD_SOAK_SEED"
 	go test -count=1 -timeout 0 -run '^TestSimulation' ./coordinator/internal/planner -rapid.seed=$(COORD_SOAK_SEED) -rapid.checks=20000 -rapid.steps=100
-	COORD_SOAK_FAULTS=1000 go test -v -count=1 -timeout 0 -tags system -run '^TestSystemSoak' ./integration/faults
+	COORD_SOAK_FAULTS=500 go test -v -count=1 -timeout 0 -tags system -run '^TestSystemSoak' ./integration/faults
 
 bench: $(COORD_TEST_PYTHON) ## every speed and memory goal, beside its baseline
 	go test $(TESTFLAGS) -v -count=1 -timeout 0 -tags bench ./integration/bench

@@ -167,7 +167,7 @@ func (s *settings) checkPlanning() error {
 	if s.FailureTimeout < time.Second || s.FailureTimeout > time.Hour {
 		return fmt.Errorf("--failure-timeout is %v, and must be from 1s to 1h", s.FailureTimeout)
 	}
-	s.planning = planner.Config{FailureTimeout: s.FailureTimeout}
+	s.planning = planner.Config{FailureTimeout: s.FailureTimeout, Hosted: s.Ephemeral}
 	if s.TopologyConf == "" {
 		return nil
 	}

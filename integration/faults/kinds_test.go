@@ -54,7 +54,7 @@ func (l *faultLab) failWorker(f *history.Fault) {
 	f.Jobs, f.Blamed = []string{job}, []string{seat.Name}
 	for rank := seat.FirstRank; rank < seat.FirstRank+seat.Ranks; rank++ {
 		l.Retry("the report of an exit", func(ctx context.Context) error {
-			return agent.Client.Exit(ctx, api.JobRef{Name: job}, api.Exit{Generation: l.Plans[job].Generation, Rank: rank, Status: 1})
+			return agent.Client.Exit(ctx, l.Ref(job), api.Exit{Generation: l.Plans[job].Generation, Rank: rank, Status: 1})
 		})
 	}
 }
@@ -86,7 +86,7 @@ func (l *faultLab) resubmit(f *history.Fault) {
 	spec := labJobs[l.rand.IntN(len(labJobs))]
 	f.Jobs = []string{spec.Name}
 	l.Retry("the deletion of "+spec.Name, func(ctx context.Context) error {
-		if err := l.Client().Delete(ctx, api.JobRef{Name: spec.Name}); api.CodeOf(err) != api.CodeNotFound {
+		if err := l.Client().Delete(ctx, l.Ref(spec.Name)); api.CodeOf(err) != api.CodeNotFound {
 			return err
 		}
 		return nil

@@ -107,17 +107,15 @@ func (l *faultLab) awaitWriters() {
 }
 
 // pardonFlappers undrains the nodes that have been lost so often that they are
-// held out, since a long run would otherwise be left with none.
-func (l *faultLab) pardonFlappers() {
-	l.Retry("every node to be let in", func(ctx context.Context) error {
-		nodes, err := l.Client().Nodes(ctx)
-		for _, node := range nodes {
-			if node.HeldOut {
-				err = errors.Join(err, fmt.Errorf("%s is held out", node.Name), l.Client().Undrain(ctx, node.Name))
-			}
+// held out, since a long run would otherwise be left with none. It fails if there were any.
+func pardonFlappers(ctx context.Context, client *api.Client) error {
+	nodes, err := client.Nodes(ctx)
+	for _, node := range nodes {
+		if node.HeldOut {
+			err = errors.Join(err, fmt.Errorf("%s is held out", node.Name), client.Undrain(ctx, node.Name))
 		}
-		return err
-	})
+	}
+	return err
 }
 
 func (l *faultLab) setConditions(agent *rig.Server, text string) {

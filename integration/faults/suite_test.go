@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -32,6 +33,23 @@ func TestSystemFaults(t *testing.T) {
 	labs.Wait()
 }
 
+// TestSystemHostFaults causes each kind of fault once in a job that its launchers host.
+func TestSystemHostFaults(t *testing.T) {
+	var labs sync.WaitGroup
+	for name, kinds := range hostFaults {
+		labs.Go(func() {
+			t.Run(name, func(t *testing.T) {
+				inHostLab(t, 1, func(l *hostLab) {
+					for _, kind := range kinds {
+						l.suffer(kind.name, kind)
+					}
+				})
+			})
+		})
+	}
+	labs.Wait()
+}
+
 // faultsInARow keeps a soak, in which no generation lasts, from being taken for a crash loop
 // and slowed down or given up. A restart that a user asks for clears a job's record.
 const faultsInARow = 4
@@ -51,11 +69,29 @@ func TestSystemSoak(t *testing.T) {
 	})
 }
 
+// TestSystemSoakHosted is TestSystemSoak for a job that its launchers host.
+func TestSystemSoakHosted(t *testing.T) {
+	count, seed := soakSetting(t, "COORD_SOAK_FAULTS", 1), soakSetting(t, "COORD_SOAK_SEED", 1)
+	var kinds []hostFault
+	for _, group := range slices.Sorted(maps.Keys(hostFaults)) {
+		kinds = append(kinds, hostFaults[group]...)
+	}
+	inHostLab(t, seed, func(l *hostLab) {
+		for i := range count {
+			if i > 0 && i%faultsInARow == 0 {
+				l.suffer("a restart", hostFault{inject: (*hostLab).restartJob})
+			}
+			kind := kinds[l.rand.IntN(len(kinds))]
+			l.suffer(fmt.Sprintf("%s (fault %d of seed %d)", kind.name, i+1, seed), kind)
+		}
+	})
+}
+
 func (l *faultLab) suffer(name string, kind faultKind) {
 	l.T.Helper()
 	before := maps.Clone(l.Plans)
 	l.Endure(name, func(f *history.Fault) {
-		l.pardonFlappers()
+		l.Retry("every node to be let in", func(ctx context.Context) error { return pardonFlappers(ctx, l.Client()) })
 		kind.inject(l, f)
 	})
 	for job, plan := range before {

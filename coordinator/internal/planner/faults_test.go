@@ -108,6 +108,31 @@ func TestSilenceCountsOnceTheGenerationHasEnded(t *testing.T) {
 	}
 }
 
+func TestHostsThatAreCutOffFromMostOfAJobWaitForItOrForAUser(t *testing.T) {
+	for name, c := range map[string]struct {
+		then  func(*world)
+		nodes string
+	}{
+		"healed":    {func(w *world) { w.revive("b"); w.pass(timeout / 2); w.revive("c") }, "a b c"},
+		"half back": {func(w *world) { w.revive("b"); w.pass(2 * timeout) }, "a b x"},
+		"drained":   {func(w *world) { w.state.Nodes["b"].Drained, w.state.Nodes["c"].Drained = true, true }, "a x y"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.planner.Hosted = true
+			w.addAll(1, "a", "b", "c", "x", "y")
+			w.submit("{name: j, nodes: 3}")
+			w.settle()
+			w.kill("b", "c")
+			w.exit("j", 0, 1)
+			w.pass(time.Minute)
+			w.expect("j", api.Waiting, 1, "a b c")
+			c.then(w)
+			w.expect("j", api.Running, 2, c.nodes)
+		})
+	}
+}
+
 func TestADaemonIsNotItsWorkers(t *testing.T) {
 	w := fourAndTwoFree(t)
 	w.reach(w.machines["b"], false, model.Refuses)

@@ -26,6 +26,8 @@ import (
 type Config struct {
 	// FailureTimeout is the length of a node's lease.
 	FailureTimeout time.Duration
+	// Hosted is set if the store is on a job's launchers, so that a partition can leave it with the smaller part of the job.
+	Hosted bool
 	// Topology gives the switches above a node that names none itself. It may be nil.
 	Topology func(node string) []string
 }

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -38,7 +39,7 @@ func (j *job) renew(o outcome) (outcome, error) {
 		return o.become(api.Degraded, cause+"; "+err.Error()), nil
 	}
 	if err == nil {
-		err = j.checkAlive(seats, o.timers.calledAt)
+		err = cmp.Or(j.checkHeard(o), j.checkAlive(seats, o.timers.calledAt))
 	}
 	// The stored head is what the members have been told. A restore may have ended the generation in this very step.
 	if err == nil && !j.head.Ended && movesLiveRanks(o.members, seats) {
@@ -73,6 +74,26 @@ func movesLiveRanks(all members, seats []model.Seat) bool {
 		first, stays := firsts[m.ID]
 		return m.standing.following() && m.Status.Supervised && !m.finished && (!stays || first != m.seat.First)
 	})
+}
+
+// checkHeard keeps hosts that hear little of their job from starting its next generation. They are
+// mostly spares, so a partition may well leave most of the job on its other side, where the workers
+// go on. Only a user's word shows that they do not: a restart, or a drain of the silent nodes.
+func (j *job) checkHeard(o outcome) error {
+	asked := j.run.Stop != nil && j.run.Stop.Failure == nil && j.run.Stop.Leaving == nil
+	if !j.Hosted || asked || !j.now.Before(o.timers.graceUntil) {
+		return nil
+	}
+	wait := nodeWait{what: "most of the job may still be running out of reach; waiting for word, or a drain, of"}
+	for _, m := range o.members {
+		if m.silence == givenUp && !m.drained {
+			wait.nodes = append(wait.nodes, m.node)
+		}
+	}
+	if len(wait.nodes) > 0 {
+		return wait
+	}
+	return nil
 }
 
 // checkAlive waits for the nodes of a proposed plan that may have just died. A spare

@@ -56,6 +56,16 @@ func (w *Writes) Writer(uid string, generation int64, rank int) Writer {
 	return w.writers[generationRank{jobRank{uid, rank}, generation}]
 }
 
+// Jobs returns the uids of the jobs that have written, sorted.
+func (w *Writes) Jobs() (uids []string) {
+	w.catchUp()
+	for at := range w.latest {
+		uids = append(uids, at.uid)
+	}
+	slices.Sort(uids)
+	return slices.Compact(uids)
+}
+
 // Check returns every broken promise so far.
 func (w *Writes) Check() []Violation {
 	w.catchUp()

@@ -107,6 +107,9 @@ func (tr *Trial) Evict(f *history.Fault, nodes ...string) {
 	}
 }
 
+// Ref names a job as it was when the cluster was last calm. A name that has been used twice is not enough to change one.
+func (tr *Trial) Ref(job string) api.JobRef { return api.JobRef{Name: job, UID: tr.Plans[job].UID} }
+
 // Members returns the nodes of a job when the cluster was last calm.
 func (tr *Trial) Members(job string) (names []string) {
 	for _, node := range tr.Plans[job].Nodes {
@@ -141,7 +144,7 @@ func (tr *Trial) Restart(f *history.Fault, job string) {
 	tr.T.Helper()
 	f.Jobs = append(f.Jobs, job)
 	tr.Retry("the restart of "+job, func(ctx context.Context) error {
-		return tr.Client().Restart(ctx, api.JobRef{Name: job}, tr.Plans[job].Generation)
+		return tr.Client().Restart(ctx, tr.Ref(job), tr.Plans[job].Generation)
 	})
 }
 
