@@ -199,7 +199,7 @@ func (c *conversation) localRanks(ctx context.Context, part *workerenv.Part) (lo
 }
 
 // hold records that the supervisor has some local ranks of a holding, unless
-// another has them or the generation has ended meanwhile.
+// another has them, the generation has ended meanwhile, or the node is cut off.
 func (c *conversation) hold(h *holding, localRanks []int) (bool, error) {
 	n := c.node
 	s := &supervisor{UID: h.part.UID, Generation: h.part.Generation, LocalRank: localRanks[0]}
@@ -212,8 +212,13 @@ func (c *conversation) hold(h *holding, localRanks []int) (bool, error) {
 	defer n.awaitSaved()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.Holdings[s.UID] != h || h.Share.Ended {
+	// A rival's death may have failed the generation since the caller looked.
+	if n.Holdings[s.UID] != h || h.Share.Ended || n.failing(h) {
 		return false, nil
+	}
+	// Workers that were started and then paused would have had time to write.
+	if n.cutOff(s.UID) {
+		return false, api.Errorf(api.CodeWaiting, "this node is out of touch with job %s, and its ranks may have been given to another", h.Share.Job)
 	}
 	if err := n.rival(c.supervisor.ID, s); err != nil {
 		return false, err

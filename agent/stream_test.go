@@ -123,6 +123,25 @@ func TestFinishedWorkersAreNotRunAgain(t *testing.T) {
 	})
 }
 
+func TestNoWorkerStartsOnANodeThatIsCutOff(t *testing.T) {
+	withNode(t, func(t *testing.T, n *Node) {
+		pause := func(since time.Time) {
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			n.Pools = map[string]*contact{"u": {Generation: 1, Paused: since}}
+		}
+		pause(time.Now())
+		c := connect(t, n, api.Supervisor{ID: "s"})
+		if c.say(api.Report{}); c.view.Assignments != nil || c.view.Error == nil || c.view.Error.Code != api.CodeWaiting {
+			t.Errorf("while it is cut off, a supervisor is told %+v", c.view)
+		}
+		pause(time.Time{})
+		if c.say(api.Report{}); len(c.view.Assignments) != 2 {
+			t.Errorf("afterwards it is told %+v", c.view)
+		}
+	})
+}
+
 func TestAReadersReportsChangeNothing(t *testing.T) {
 	withNode(t, func(t *testing.T, n *Node) {
 		c := connect(t, n, api.Supervisor{ID: "s", LocalRank: new(0), ReadOnly: true})

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// copyLimit is how long an invited launcher has to become a voter. One that has not is left alone for copyPause.
-	copyLimit = 15 * time.Second
-	copyPause = 5 * time.Minute
+	// copyLimit is how long an invited launcher has to become a voter. One that has not is left
+	// alone for as long, and for twice that each further time, up to longestCopyPause.
+	copyLimit        = 15 * time.Second
+	longestCopyPause = 5 * time.Minute
 	// unheardLimit is how long a voter may have no connection before it gives way.
 	unheardLimit = time.Second
 
@@ -33,10 +34,15 @@ type replicator struct {
 	recorded model.Hosts
 	// invited and failed say since when, and heard when last.
 	invited, heard, failed map[string]time.Time
+	// pause is how long a launcher is left alone once it has failed.
+	pause map[string]time.Duration
 }
 
 func (s *Server) replicate(ctx context.Context, term *etcdstore.Term) {
-	r := &replicator{Server: s, term: term, invited: map[string]time.Time{}, heard: map[string]time.Time{}, failed: map[string]time.Time{}}
+	r := &replicator{
+		Server: s, term: term, pause: map[string]time.Duration{},
+		invited: map[string]time.Time{}, heard: map[string]time.Time{}, failed: map[string]time.Time{},
+	}
 	for ctx.Err() == nil {
 		changed, began := s.mirror.Changed(), time.Now()
 		busy, err := r.step(ctx)
@@ -92,14 +98,14 @@ func (r *replicator) step(ctx context.Context) (busy bool, err error) {
 
 // launchers is what the leader needs to know of them, by their Process.
 type launchers struct {
-	addresses map[string]string
-	working   map[string]bool
+	addresses     map[string]string
+	working, lost map[string]bool
 	// candidates could take a copy, and are in the order of their names. spares are those of them with no ranks.
 	candidates, spares []string
 }
 
 func (r *replicator) survey(members []embedetcd.Member) launchers {
-	all := launchers{addresses: map[string]string{}, working: map[string]bool{}}
+	all := launchers{addresses: map[string]string{}, working: map[string]bool{}, lost: map[string]bool{}}
 	var offers []*model.Offer
 	r.mirror.Read(func(state *model.State) {
 		for id, n := range state.Nodes {
@@ -108,12 +114,12 @@ func (r *replicator) survey(members []embedetcd.Member) launchers {
 				continue
 			}
 			l, head := offer.Launcher, state.Heads[offer.Launcher.Job]
-			all.addresses[l.Process] = offer.Address
+			all.addresses[l.Process], all.lost[l.Process] = offer.Address, n.Verdict.State == api.Lost
 			_, all.working[l.Process] = state.Plan(l.UID).NodeRank(id)
 			// Copying waits until the job has formed, so that it does not slow the start.
 			wanted := head != nil && head.UID == l.UID && head.Generation > 0 && !head.State.Over() &&
 				(len(members) < embedetcd.GroupSize || !all.working[l.Process])
-			able := n.Alive && !n.Status.Left && n.Verdict.State == "" && time.Since(r.failed[l.Process]) > copyPause && !r.group.Died(l.Process)
+			able := n.Alive && !n.Status.Left && n.Verdict.State == "" && time.Since(r.failed[l.Process]) > r.pause[l.Process] && !r.group.Died(l.Process)
 			if wanted && able && !isMember(members, l.Process) {
 				offers = append(offers, offer)
 			}
@@ -137,7 +143,7 @@ func isMember(members []embedetcd.Member, name string) bool {
 func (r *replicator) judge(ctx context.Context, members []embedetcd.Member, all launchers) (replicas []replica) {
 	for name, since := range r.invited {
 		if time.Since(since) > copyLimit {
-			r.failed[name] = time.Now()
+			r.failed[name], r.pause[name] = time.Now(), min(max(2*r.pause[name], copyLimit), longestCopyPause)
 			delete(r.invited, name)
 		}
 	}
@@ -149,7 +155,8 @@ func (r *replicator) judge(ctx context.Context, members []embedetcd.Member, all 
 		if _, invited := r.invited[m.Name]; m.Learner {
 			judged.out, judged.ready = !invited, r.group.Ready(ctx, m)
 		} else {
-			judged.out = r.group.Died(m.Name) || time.Since(r.heard[m.Name]) > unheardLimit
+			// etcd's connections to one that is frozen or cut off seem to work for many minutes.
+			judged.out = all.lost[m.Name] || r.group.Died(m.Name) || time.Since(r.heard[m.Name]) > unheardLimit
 			delete(r.invited, m.Name)
 		}
 		replicas = append(replicas, judged)

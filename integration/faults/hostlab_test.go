@@ -71,7 +71,7 @@ func (l *hostLab) start(launchers ...*launcher) {
 		on.Coordinators = nil
 		n.Process = on.Ctl(append([]string{
 			"run", "--name", n.name, "--nnodes", fmt.Sprint(hostedSize), "--rdzv-id", hostedJob, "--rdzv-endpoint", l.Coordinators[0],
-			"--max-restarts", "1000", "--simulate", "gpu=1",
+			"--max-restarts", "1000", "--rdzv-conf", "read_timeout=600", "--simulate", "gpu=1",
 		}, writerCommand...)...)
 	}
 }
