@@ -20,10 +20,10 @@ type hostFault struct {
 	inject func(*hostLab) cost
 }
 
-// cost is whose workers a fault may pause or move, and whether it ends the generation.
+// cost is whose ranks a fault may move, whose workers it may pause, and whether it ends the generation.
 type cost struct {
-	victims    []*launcher
-	generation bool
+	moved, paused []*launcher
+	generation    bool
 }
 
 // hostFaults each begin with the founder, which leads and has ranks, when they are run in these groups.
@@ -50,7 +50,9 @@ var hostFaults = map[string][]hostFault{
 
 func (l *hostLab) pick(from []*launcher) *launcher { return from[l.rand.IntN(len(from))] }
 
-func (l *hostLab) costOfLosing(n *launcher) cost { return cost{[]*launcher{n}, l.hasRanks(n)} }
+func (l *hostLab) costOfLosing(n *launcher) cost {
+	return cost{moved: []*launcher{n}, paused: []*launcher{n}, generation: slices.Contains(l.members(), n)}
+}
 
 func (l *hostLab) restartEndpoint() cost {
 	n := l.launchers[0]
@@ -109,7 +111,7 @@ func (l *hostLab) split() cost {
 	l.await(l.plan.UID, l.plan.Generation, slices.Index(l.members(), most[0]), 3*int(labTimeout.Seconds())*writesInASecond)
 	l.net.Partition()
 	l.awaitReplacement(alone)
-	return l.costOfLosing(alone)
+	return cost{moved: []*launcher{alone}, paused: l.members(), generation: true}
 }
 
 // awaitLoss returns once the others have gone on without a launcher, and another has its copy and its rank.

@@ -143,8 +143,6 @@ func (n *launcher) hasCopy() bool {
 		max(strings.LastIndex(log, "no longer has a copy"), strings.Index(log, "joining them"))
 }
 
-func (l *hostLab) hasRanks(n *launcher) bool { return slices.Contains(l.members(), n) }
-
 // members returns the launchers that have ranks, by rank.
 func (l *hostLab) members() (members []*launcher) {
 	for _, node := range l.plan.Nodes {
@@ -185,8 +183,10 @@ func (l *hostLab) suffer(name string, kind hostFault) {
 	}
 	l.Equal("the generation", l.plan.Generation, want)
 	for rank, n := range members {
-		if !slices.Contains(cost.victims, n) {
+		if !slices.Contains(cost.moved, n) {
 			l.Equal("the holder of a survivor's rank", l.plan.Nodes[rank].Name, n.name)
+		}
+		if !slices.Contains(cost.paused, n) {
 			l.Equal("the pauses of "+n.name+"'s worker", strings.Count(n.Stderr(), supervisorSaysItPaused), pauses[n])
 		}
 	}

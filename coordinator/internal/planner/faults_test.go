@@ -113,7 +113,14 @@ func TestHostsThatAreCutOffFromMostOfAJobWaitForItOrForAUser(t *testing.T) {
 		then  func(*world)
 		nodes string
 	}{
-		"healed":    {func(w *world) { w.revive("b"); w.pass(timeout / 2); w.revive("c") }, "a b c"},
+		"healed": {func(w *world) { w.revive("b"); w.pass(timeout / 2); w.revive("c") }, "a b c"},
+		"gossip first": {func(w *world) {
+			w.revive("b")
+			w.reach(w.machines["c"], false, model.Answers)
+			w.pass(timeout / 2)
+			w.expect("j", api.Waiting, 1, "a b c")
+			w.revive("c")
+		}, "a b c"},
 		"half back": {func(w *world) { w.revive("b"); w.pass(2 * timeout) }, "a b x"},
 		"drained":   {func(w *world) { w.state.Nodes["b"].Drained, w.state.Nodes["c"].Drained = true, true }, "a x y"},
 	} {

@@ -86,7 +86,8 @@ func (j *job) checkHeard(o outcome) error {
 	}
 	wait := nodeWait{what: "most of the job may still be running out of reach; waiting for word, or a drain, of"}
 	for _, m := range o.members {
-		if m.silence == givenUp && !m.drained {
+		// As the network heals, gossip is back before the lease is, and so before the node has heard of the end.
+		if (m.silence == givenUp || m.standing == detached) && !m.drained {
 			wait.nodes = append(wait.nodes, m.node)
 		}
 	}
