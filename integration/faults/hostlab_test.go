@@ -143,7 +143,8 @@ func (n *launcher) hasCopy() bool {
 		max(strings.LastIndex(log, "no longer has a copy"), strings.Index(log, "joining them"))
 }
 
-// members returns the launchers that have ranks, by rank.
+// members returns the launchers that have ranks, by rank. One that is started
+// again before its predecessor's lease has expired has a suffix to its name.
 func (l *hostLab) members() (members []*launcher) {
 	for _, node := range l.plan.Nodes {
 		members = append(members, l.launchers[node.Name[0]-'a'])
@@ -184,7 +185,7 @@ func (l *hostLab) suffer(name string, kind hostFault) {
 	l.Equal("the generation", l.plan.Generation, want)
 	for rank, n := range members {
 		if !slices.Contains(cost.moved, n) {
-			l.Equal("the holder of a survivor's rank", l.plan.Nodes[rank].Name, n.name)
+			l.Equal("the holder of a survivor's rank", l.members()[rank].name, n.name)
 		}
 		if !slices.Contains(cost.paused, n) {
 			l.Equal("the pauses of "+n.name+"'s worker", strings.Count(n.Stderr(), supervisorSaysItPaused), pauses[n])
