@@ -58,7 +58,7 @@ func srunUnderSalloc(u *user) {
 
 func signalsArriveOnce(u *user) {
 	u.simulate(2)
-	j := u.sbatch("--nodes=3", "--signals")
+	j := u.sbatch("--nodes=3 --gpus-per-node=2", "--signals")
 	nodes := j.await("trains in generation 1", 4)
 	u.do("scancel", "--signal=USR1", j.id)
 	j.await("got SIGUSR1", 4)
