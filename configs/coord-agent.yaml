@@ -46,6 +46,9 @@ coordinator: 127.0.0.1:7470
 # Offer devices that other programs are using.
 #allow_busy: true
 
+# The NVIDIA Xids that fail a GPU, or changes to the usual set.
+#fatal_xids: "+94,-109"
+
 # Made-up devices, to try rankcoord on any machine.
 #simulate: gpu=8
 
