@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"runtime"
 	"sync"
 	"syscall"
 	"testing"
@@ -35,6 +36,8 @@ type route struct {
 }
 
 func simulate(t *testing.T, test func(*testing.T, *network)) {
+	// Go's race detector crashes when two threads run one bubble's timers at once (golang/go#78156).
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		// memberlist's goroutines end on timers, which stop with the test.
 		t.Cleanup(func() { time.Sleep(time.Minute) })
