@@ -36,7 +36,7 @@ func (s *suite) restart(t *testing.T) {
 	t.Run("step", s.stepTime)
 	s.Note("Restarts: %d launchers × %d workers on gloo, until every rank has finished a step. A fault comes once there is a checkpoint "+
 		"and the standbys are ready. torchrun has TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1. A launcher is killed with all of its processes. "+
-		"coordctl gets a new job after every second fault, since it would put off the restart after a third in a minute.", trainingNodes, trainingWorkers)
+		"coordctl gets a new job after every second fault, since it slows down a job that keeps failing.", trainingNodes, trainingWorkers)
 }
 
 // side is how one launcher takes part.

@@ -111,7 +111,7 @@ func TestACrashLoopSlowsDownUntilAGenerationLasts(t *testing.T) {
 	expect(0, 1, 2)
 	w.elect()
 	expect(4, 8, 16, 32, 60, 60)
-	if !slices.ContainsFunc(w.state.Events, func(e api.Event) bool { return strings.HasSuffix(e.Message, "put off for 32s") }) {
+	if !slices.ContainsFunc(w.state.Events, func(e api.Event) bool { return strings.HasSuffix(e.Message, "put off until 32s after the last began") }) {
 		t.Errorf("the events are %+v", w.state.Events)
 	}
 
@@ -126,6 +126,19 @@ func TestACrashLoopSlowsDownUntilAGenerationLasts(t *testing.T) {
 	w.run("j").Stop = &model.Stop{}
 	w.expect("j", api.Running, 15, "b")
 	expect(0)
+}
+
+func TestTimeSpentRunningCountsTowardsACrashLoopsDelay(t *testing.T) {
+	w := newWorld(t)
+	w.add("a", 1)
+	w.submit("{name: j, nodes: 1, max_restarts: 100}")
+	w.settle()
+	for i, want := range []time.Duration{0, 0, 0, 0, 3, 11} {
+		w.pass(5 * time.Second)
+		if got := w.crash(); got != want*time.Second {
+			t.Fatalf("restart %d, after 5 s of running, took %v", i+1, got)
+		}
+	}
 }
 
 func TestRanksThatKeepLosingTheirNodeEndTheJob(t *testing.T) {

@@ -79,8 +79,9 @@ func (j *job) closeRollCall(o outcome) outcome {
 		return j.clearAlike(o).finish(api.Failed, j.lastFailure(h))
 	}
 	h.Failures++
-	if h.Streak = afterCrash(h.Streak); delay(h.Streak) > 0 {
-		h.RestartAt = j.now.UTC().Add(delay(h.Streak))
+	h.Streak = afterCrash(h.Streak)
+	if at := h.Streak.Began.Add(delay(h.Streak)); delay(h.Streak) > 0 && at.After(j.now) {
+		h.RestartAt = at
 		return o.record(api.EventJob, "", describeDelay(h.Streak))
 	}
 	return o

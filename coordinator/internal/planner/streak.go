@@ -11,7 +11,7 @@ import (
 const (
 	// lasting is how long a generation must run for the job's earlier troubles to be forgotten.
 	lasting = time.Minute
-	// The wait after the second crash in a row is firstDelay, and doubles up to longestDelay.
+	// The delay after the second crash in a row is firstDelay, and doubles up to longestDelay.
 	firstDelay   = time.Second
 	longestDelay = time.Minute
 	// mostRelapses is how often the same ranks may be lost again before the job is given up.
@@ -35,7 +35,8 @@ func afterCrash(s model.Streak) model.Streak {
 	return s
 }
 
-// delay is how long the next generation is put off after a crash.
+// delay is the least time from the start of a generation that has crashed to that of the next.
+// Counting from its start slows a loop all the same, and costs nothing to a job that trains between its faults.
 func delay(s model.Streak) time.Duration {
 	if s.Crashes < 2 {
 		return 0
@@ -44,7 +45,7 @@ func delay(s model.Streak) time.Duration {
 }
 
 func describeDelay(s model.Streak) string {
-	return fmt.Sprintf("%d generations in a row have failed within a minute, so the next is put off for %v", s.Crashes, delay(s))
+	return fmt.Sprintf("%d generations in a row have failed within a minute, so the next is put off until %v after the last began", s.Crashes, delay(s))
 }
 
 func describeRelapses(s model.Streak) string {
