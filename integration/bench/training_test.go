@@ -43,11 +43,6 @@ type step struct {
 func newTrainingJob(t *testing.T, script string) *trainingJob {
 	j := &trainingJob{T: t, folder: t.TempDir(), script: rig.Root("integration", "bench", "testdata", script), endpoint: rig.Addr(t), past: map[int]bool{}}
 	j.env = append(rig.NewCluster(t).Env, "TMPDIR="+t.TempDir(), "BENCH_FOLDER="+j.folder, "COORD_DEVICE=cpu", "OMP_NUM_THREADS=1", "PYTHON_EXEC="+rig.Python(t))
-	t.Cleanup(func() { // torchrun's workers outlive it
-		for _, launcher := range j.launchers {
-			killFamily(t, launcher)
-		}
-	})
 	return j
 }
 
@@ -66,6 +61,8 @@ func (j *trainingJob) launch(program []string, flags ...string) *rig.Process {
 	i := len(j.launchers)
 	flags = slices.Concat(rendezvousFlags(trainingNodes, trainingWorkers, j.endpoint, i), []string{"--max-restarts=100"}, flags)
 	launcher := rig.Start(j.T, append(slices.Clone(j.env), "COORD_NAME="+crowd.Name(i)), slices.Concat(program, flags, []string{j.script})...)
+	// This runs before the rig kills the launcher alone, which torchrun's workers and frozen ones would outlive.
+	j.Cleanup(func() { killFamily(j.T, launcher) })
 	j.launchers = append(j.launchers, launcher)
 	return launcher
 }
