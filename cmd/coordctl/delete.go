@@ -15,7 +15,7 @@ func newDeleteCommand(g *globals) *cobra.Command {
 		Short: "Remove a job and free its devices",
 		Long: `Remove a job, whatever its state, and free its devices.
 
-Workers under run, work or env are stopped. Those that something else started are left running.`,
+Only workers under run, work or env are stopped.`,
 		Args:              takes(cobra.ExactArgs(1)),
 		ValidArgsFunction: g.completeJob,
 		RunE: g.changing(func(cmd *cobra.Command, client *api.Client, args []string) error {

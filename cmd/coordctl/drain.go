@@ -18,8 +18,11 @@ import (
 func newDrainCommand(g *globals) *cobra.Command {
 	var reason string
 	cmd := &cobra.Command{
-		Use:               "drain NODE...",
-		Short:             "Move nodes' ranks elsewhere, and keep new ones off them",
+		Use:   "drain NODE...",
+		Short: "Move nodes' ranks elsewhere, and keep new ones off them",
+		Long: `Move nodes' ranks elsewhere, and keep new ones off them.
+
+A NODE may be a hostlist. Up to 100 nodes move together, in one generation.`,
 		Example:           "  coordctl drain gpu07 'gpu[12-15]' --reason 'firmware update'",
 		Args:              takes(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: g.completeNodes,
@@ -27,7 +30,7 @@ func newDrainCommand(g *globals) *cobra.Command {
 			return client.DrainFor(ctx, nodes, reason)
 		}),
 	}
-	cmd.Flags().StringVar(&reason, "reason", "", "a line of `TEXT` that is shown wherever the drain is")
+	cmd.Flags().StringVar(&reason, "reason", "", "`TEXT` to show with the drain, up to 200 bytes")
 	return cmd
 }
 
@@ -35,6 +38,7 @@ func newForgetCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:               "forget NODE...",
 		Short:             "Remove every record of nodes that have gone for good",
+		Long:              "Remove every record of nodes that have gone for good. Each must be lost, and in no job's plan.",
 		Example:           "  coordctl forget gpu07",
 		Args:              takes(cobra.MinimumNArgs(1)),
 		ValidArgsFunction: g.completeNodes,

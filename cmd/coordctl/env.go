@@ -40,14 +40,14 @@ func newEnvCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "env [JOB] [-- COMMAND...]",
 		Short: "Print a worker's environment, or run a command in it",
-		Long: `Ask this node's agent for a worker's environment, and print it for a shell to evaluate.
+		Long: `Print a worker's environment for a shell to evaluate, or run a command in it.
 
-With a COMMAND, run that in the environment instead, pass signals on to it, report
-its end to the job, and exit with its status. If its generation ends first, the command
-is stopped and the status is not 0. "coordctl work" would start it again.
+JOB defaults to the only job with ranks on this node, and env waits while it forms.
+Devices are renumbered for this container or cgroup, which must see the worker's own.
 
-A job that is still forming is waited for. The device mask is rewritten in the
-numbering of this container or cgroup, and a device that it cannot see is refused.`,
+A COMMAND is passed signals, but never the secret. When its generation ends, it gets
+SIGTERM and 30 seconds, and env exits 1. Its end is reported to the job; in a cluster
+with a secret, that needs the secret, a worker token or the agent's socket.`,
 		Example: `  eval "$(coordctl env llama --local-rank 3)"
   srun coordctl env llama -- python train.py
   coordctl env llama --agent /run/rankcoord/agent.sock --worker-id "$HOSTNAME" -- python train.py`,
@@ -66,9 +66,9 @@ numbering of this container or cgroup, and a device that it cannot see is refuse
 	flags.SortFlags = false
 	addAgentFlag(flags, &o.agent)
 	flags.IntVar(&o.localRank, "local-rank", 0, "the worker's local rank `N` (default: LOCAL_RANK, OMPI_COMM_WORLD_LOCAL_RANK or SLURM_LOCALID, else 0)")
-	flags.StringVar(&o.workerID, "worker-id", "", "take any free local rank, and always the same one for this `ID`")
+	flags.StringVar(&o.workerID, "worker-id", "", "take any free local rank, always the same for this `ID`")
 	flags.BoolVar(&o.wait, "wait", false, "also wait for the agent to start and the job to be submitted (default: true with a COMMAND)")
-	flags.Var((*document.DurationFlag)(&o.timeout), "timeout", "wait no longer than this; 0s is no limit")
+	flags.Var((*document.DurationFlag)(&o.timeout), "timeout", "the longest wait; 0s is no limit")
 	cmd.MarkFlagsMutuallyExclusive("local-rank", "worker-id")
 	return cmd
 }

@@ -20,12 +20,9 @@ func newEventsCommand(g *globals) *cobra.Command {
 	var follow bool
 	var since moment
 	cmd := &cobra.Command{
-		Use:   "events [JOB]",
-		Short: "Show what has changed and why, in one job or the whole cluster",
-		Long: `Show what has changed and why, in one job or, with neither JOB nor COORD_JOB, in
-the whole cluster.
-
-With --follow, JSON is one event to a line.`,
+		Use:               "events [JOB]",
+		Short:             "Show what has changed and why, in one job or the whole cluster",
+		Long:              `Show what has changed and why, in one job or, if none is named, the whole cluster.`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: g.completeJob,
 		Annotations:       map[string]string{typedOnly: ""},
@@ -53,8 +50,8 @@ With --follow, JSON is one event to a line.`,
 			return g.print(cmd, map[string]any{"events": events}, func(w io.Writer) { show.Events(w, events, time.Local) })
 		}),
 	}
-	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing events as they happen, until interrupted")
-	cmd.Flags().Var(&since, "since", "only events since `WHEN`: a duration such as 10m, or a time such as 14:30 or 2025-03-01T14:30:00Z")
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until interrupted")
+	cmd.Flags().Var(&since, "since", "only events since `WHEN`, such as 10m, 14:30 or 2025-03-01T14:30:00Z")
 	return cmd
 }
 

@@ -37,8 +37,8 @@ func (g *globals) add(root *cobra.Command) {
 	flags.StringVar(&g.coordinator, "coordinator", "127.0.0.1:7470", "the coordinators' `ADDRS`, separated by commas")
 	flags.VarP(&g.output, "output", "o", "the `FORMAT` of results: table or json")
 	g.secret.Add(flags)
-	flags.StringVar(&g.tokenFile, "token-file", "", "without the secret: the `FILE` with a token from 'coordctl secret token' (default: COORD_TOKEN)")
-	flags.StringVar(&g.cacert, "cacert", "", "without the secret: the `FILE` with the authority from 'coordctl secret ca', or your own")
+	flags.StringVar(&g.tokenFile, "token-file", "", "without the secret: a `FILE` from 'coordctl secret token' (default: COORD_TOKEN)")
+	flags.StringVar(&g.cacert, "cacert", "", "without the secret: a `FILE` with the coordinator's authority, as from 'coordctl secret ca'")
 	cli.AddConfigFlag(flags)
 	completeFlag(root, "output", string(formatTable), string(formatJSON))
 }

@@ -31,6 +31,10 @@ func newGroupsCommand(g *globals) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "groups [JOB] [--check FILE...]",
 		Short: "Show the communicator groups of a job, or of a layout with no cluster",
+		Long: `Show the communicator groups of a job, or of a layout with no cluster.
+
+Inside a worker it asks COORD_AGENT, unless --coordinator is given.
+With --check it exits 1 if there is a difference.`,
 		Example: `  coordctl groups llama --kind tp
   coordctl groups llama --rank 11 -o json
   coordctl groups llama --live

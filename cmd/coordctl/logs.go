@@ -30,8 +30,7 @@ func newLogsCommand(g *globals) *cobra.Command {
 		Short: "Show the recent output of a job's workers",
 		Long: `Show the recent output of a job's workers, from any machine.
 
-The output of the worker to blame for each recent failure is kept when the job has
-ended, or has been run again. With --follow, JSON is one object to a line.`,
+The output of a worker that was blamed for a failure outlasts the job.`,
 		Example: `  coordctl logs llama --rank 0 -f
   coordctl logs llama --generation 2
   coordctl logs llama --failures`,
@@ -50,7 +49,7 @@ ended, or has been run again. With --follow, JSON is one object to a line.`,
 	}
 	cmd.Flags().IntVar(&rank, "rank", 0, "only rank `R`, with no prefix on its lines")
 	cmd.Flags().Int64Var(&o.query.Generation, "generation", 0, "generation `G`, and not the latest")
-	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "go on printing output as it comes, through restarts, until the job ends")
+	cmd.Flags().BoolVarP(&o.follow, "follow", "f", false, "go on, through restarts, until the job ends")
 	cmd.Flags().BoolVar(&o.failures, "failures", false, "the output of each recent failure, of earlier runs too")
 	cmd.MarkFlagsMutuallyExclusive("follow", "failures")
 	return cmd

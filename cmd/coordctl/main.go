@@ -18,9 +18,10 @@ func newCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "coordctl",
 		Short: "Submit and inspect jobs, and start their workers",
-		Long: "Submit and inspect jobs, and start their workers.\n\n" +
-			"JOB defaults to COORD_JOB, or else to the only job. Commands that only read also find your own `coordctl run`.\n" + cli.SettingsHelp +
-			"\nThe flags that groups, ranks, plan, events, logs, stacks, export and ui add are read from the command line alone.",
+		Long: `Submit and inspect jobs, and start their workers.
+
+JOB defaults to COORD_JOB, or else to the only job, or the only one that is not over.
+Commands that only read also find your own "coordctl run".`,
 		Version:           install.Version(),
 		PersistentPreRunE: g.applySettings,
 	}
@@ -54,6 +55,7 @@ func newCommand() *cobra.Command {
 		newSecretCommand(g),
 	)
 	root.AddCommand(newVersionCommand(g))
+	root.AddCommand(helpTopics()...)
 	return root
 }
 

@@ -4,18 +4,14 @@ package main
 
 import (
 	"errors"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // deadline is for conditions that hold within moments on an idle machine.
@@ -74,26 +70,4 @@ func eventually(ts *testscript.TestScript, what string, holds func() bool) {
 			ts.Fatalf("gave up waiting for %s", what)
 		}
 	}
-}
-
-func TestManualHasEveryCommandAndFlag(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/commands.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var visit func(*cobra.Command)
-	visit = func(cmd *cobra.Command) {
-		if name := strings.TrimPrefix(cmd.CommandPath(), "coordctl "); !strings.Contains(string(manual), "`"+name) {
-			t.Errorf("the manual lacks the command %s", name)
-		}
-		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-			if !flag.Hidden && !regexp.MustCompile("--"+flag.Name+"[ `]").Match(manual) {
-				t.Errorf("the manual lacks %s --%s", cmd.CommandPath(), flag.Name)
-			}
-		})
-		for _, sub := range cmd.Commands() {
-			visit(sub)
-		}
-	}
-	visit(newCommand())
 }

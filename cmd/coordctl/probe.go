@@ -53,12 +53,12 @@ func newProbeCommand(g *globals) *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.IntVar(&usable, "usable", 0, "list only the first `N` usable devices, or fail and say why there are fewer; -1 is all")
-	flags.StringVar(&selector, "device", "", "the `DEVICES` to look at: a kind, or some of its indices, as in gpu:0,1 (default auto)")
+	flags.IntVar(&usable, "usable", 0, "list only the first `N` usable devices, or fail; -1 is all")
+	flags.StringVar(&selector, "device", "", nodeflags.DeviceUsage)
 	flags.StringVar(&prefer, "prefer", "", "the `KINDS` of device in order of preference, as in directml,gpu,cpu")
-	flags.BoolVar(&opts.AllowBusy, "allow-busy", false, "count devices that other programs are using as usable")
+	flags.BoolVar(&opts.AllowBusy, "allow-busy", false, "take devices that another program is using")
 	flags.StringVar(&opts.FatalXids, "fatal-xids", "", nodeflags.FatalXidsUsage)
-	flags.StringVar(&opts.Simulate, "simulate", "", "describe made-up `DEVICES`, as in gpu=8")
+	flags.StringVar(&opts.Simulate, "simulate", "", "use made-up `DEVICES`, as in gpu=8")
 	return cmd
 }
 

@@ -11,8 +11,11 @@ import (
 
 func newRestartCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
-		Use:               "restart JOB",
-		Short:             "End a job's generation, so that its workers start again in the next",
+		Use:   "restart JOB",
+		Short: "End a job's generation, so that its workers start again in the next",
+		Long: `End a job's generation, so that its workers start again in the next.
+
+This does not count against max_restarts. A job that is over is refused.`,
 		Args:              takes(cobra.ExactArgs(1)),
 		ValidArgsFunction: g.completeJob,
 		RunE: g.changing(func(cmd *cobra.Command, client *api.Client, args []string) error {

@@ -35,11 +35,9 @@ func newRunCommand() *cobra.Command {
 		Short: "Start this node's workers and look after them, in place of torchrun",
 		Long: `Start this node's workers and look after them, in place of torchrun.
 
-Run the same line on every node. torchrun's flags work with dashes or underscores,
-and as PET_* variables. Everything after the script belongs to the script. Inside a
-Slurm step, the size, the job's name and the endpoint need no flags.
-
-The exit status is 0 if the job succeeds, and otherwise that of the worker to blame.`,
+Run the same line on every node. Everything after the script belongs to the script.
+torchrun's flags work with dashes or underscores. What no setting gives comes from
+PET_* variables, then the job file, then the Slurm step or the pod.`,
 		Example: `  coordctl run --nproc-per-node 8 train.py
   coordctl run --nnodes 4 --nproc-per-node 8 --rdzv-endpoint gpu01 --parallel tp=2,pp=2 train.py
   coordctl run --nnodes 4 --coordinator head --rdzv-id llama --max-restarts 3 train.py
@@ -49,7 +47,7 @@ The exit status is 0 if the job succeeds, and otherwise that of the worker to bl
 		RunE:              o.run,
 	}
 	// This hides the root's flag, whose default would make every job a standing one.
-	cmd.Flags().StringVar(&o.coordinator, "coordinator", "", "the `ADDRS` of a standing coordd, in place of one that a launcher hosts")
+	cmd.Flags().StringVar(&o.coordinator, "coordinator", "", "use the standing coordd at `ADDRS`, and host none")
 	o.node.Add(cmd.Flags())
 	cmd.Flags().Lookup("device").Usage += "; none probes nothing and leaves every mask alone"
 	o.logging.AddFlags(cmd.Flags())

@@ -15,8 +15,8 @@ func newStatusCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:   "status [JOB]",
 		Short: "Show where a job stands, and why",
-		Long: `Show where a job stands, and why: its first failure, the ranks that have not
-fetched their assignment, its nodes' faults, and how its groups sit on the network.`,
+		Long: `Show where a job stands, and why: its first failure, a stall, slow ranks, spares,
+its nodes' faults, and how its groups sit on the network.`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: g.completeJob,
 		RunE: g.online(func(cmd *cobra.Command, client *api.Client, args []string) error {

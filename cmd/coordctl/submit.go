@@ -54,7 +54,7 @@ Submitting the same job again changes nothing. A job stays submitted when
 		}),
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the job has formed, showing who has arrived")
-	cmd.Flags().Var((*document.DurationFlag)(&timeout), "timeout", "wait no longer than this; implies --wait, and 0s is no limit")
+	cmd.Flags().Var((*document.DurationFlag)(&timeout), "timeout", "the longest wait, which implies --wait; 0s is no limit")
 	return cmd
 }
 

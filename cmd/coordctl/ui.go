@@ -29,8 +29,7 @@ func newUICommand(g *globals) *cobra.Command {
 		Short: "Open the dashboard in a browser",
 		Long: `Serve the dashboard on loopback until interrupted, and open it in a browser.
 
-This is a proxy that only reads. It holds the token, so the browser needs none,
-and every user of this machine can read through it while it runs.`,
+The browser needs no token, so every user of this machine can read through it.`,
 		Args:              takes(cobra.MaximumNArgs(1)),
 		ValidArgsFunction: g.completeJob,
 		Annotations:       map[string]string{typedOnly: ""}, // COORD_LISTEN is meant for a daemon
@@ -65,7 +64,7 @@ and every user of this machine can read through it while it runs.`,
 			return httpserve.Serve(cmd.Context(), listener, httpserve.ReadProxy(client), nil, httpserve.ServeOptions{})
 		}),
 	}
-	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the loopback `ADDR` to serve at; port 0 is any free one")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "the loopback `ADDR` to serve at")
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address")
 	return cmd
 }

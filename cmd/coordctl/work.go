@@ -26,17 +26,17 @@ func newWorkCommand(g *globals) *cobra.Command {
 		Short: "Run this node's workers of a submitted job, generation after generation",
 		Long: `Run this node's workers of a submitted job, and start them again in each generation.
 
-It waits for the node's agent, for the job, and for the node to be given ranks, so
-start it on spares too. With a secret it needs the agent's socket or a worker token.
-Everything after the script belongs to the script.
+Start one on every node, spares included: it waits for the agent, the job and ranks.
+With a secret it needs the agent's socket or a worker token. It renumbers devices as env does.
 
-The exit status is 0 if the job succeeds, and otherwise that of the worker to blame.`,
+SIGTERM is a planned move, while any other signal that stops it counts as a worker's
+failure. It exits 1 if the job is deleted or was already over.`,
 		Example: `  coordctl work --job llama train.py --lr 3e-4
   coordctl work --agent /run/rankcoord/agent.sock --log-dir logs --tee 3 train.py`,
 		Annotations: map[string]string{cli.OwnSignals: ""},
 		RunE:        o.run,
 	}
-	cmd.Flags().StringVar(&o.job, "job", "", "the job's `NAME` (default: COORD_JOB, else the only one that has ranks on this node)")
+	cmd.Flags().StringVar(&o.job, "job", "", "the job's `NAME` (default: COORD_JOB, else the only one with ranks here)")
 	addAgentFlag(cmd.Flags(), &o.agent)
 	o.logging.AddFlags(cmd.Flags())
 	o.workers.Add(cmd.Flags())

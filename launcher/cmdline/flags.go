@@ -42,14 +42,14 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 
 	set.StringVarP(&f.file, "file", "f", "", "job `FILE`, whose settings the flags override")
 	set.StringVar(&f.parallel, "parallel", "", "Megatron's `LAYOUT`, such as tp=2,pp=2")
-	set.StringArrayVar(&f.meshes, "mesh", nil, "`AXES` of a mesh, slowest first, such as pp=2,dp=-1,tp=4 (repeatable)")
-	set.StringSliceVar(&f.keepWithin, "keep-within", nil, "keep each group of a kind inside a node, nvlink or tierN: `KIND=UNIT`")
-	set.StringVar(&f.framework, "framework", "", "`NAME` of the framework whose variables workers get: torch (default), paddle, mindspore or jax")
-	set.IntVar(&f.devicesPerProc, "devices-per-proc", 1, "devices for each worker")
-	set.StringVar(&f.deviceIDs, "device-ids", "", "`FORM` in which a worker's mask names devices: index (default) or uuid")
+	set.StringArrayVar(&f.meshes, "mesh", nil, "`AXES` of a mesh, slowest first, such as pp=2,dp=-1,tp=4; may be repeated")
+	set.StringSliceVar(&f.keepWithin, "keep-within", nil, "`KIND=UNIT` keeps each such group inside a node, nvlink or tierN")
+	set.StringVar(&f.framework, "framework", "", "set the variables of `FRAMEWORK`: torch (default), paddle, mindspore or jax")
+	set.IntVar(&f.devicesPerProc, "devices-per-proc", 1, "give each worker `N` devices")
+	set.StringVar(&f.deviceIDs, "device-ids", "", "the `FORM` of devices in masks: index (default) or uuid")
 	set.BoolVar(&f.allowBusy, "allow-busy", false, "take devices that another program is using")
 	f.failureTimeout = 5 * time.Second
-	set.Var((*document.DurationFlag)(&f.failureTimeout), "failure-timeout", "how long a node may be silent, when this launcher hosts the coordinator")
+	set.Var((*document.DurationFlag)(&f.failureTimeout), "failure-timeout", "how long a node may be silent, under a hosted coordinator")
 }
 
 func (f *Flags) torchrunFlags() *pflag.FlagSet {
@@ -65,9 +65,9 @@ func (f *Flags) torchrunFlags() *pflag.FlagSet {
 	set.Var(newIntFlag(&f.masterPort, defaultMasterPort), "master-port", "the coordinator's `PORT` on node rank 0; workers get another")
 	set.Var(newIntFlag(&f.nodeRank, 0), "node-rank", "pin this node's `RANK` among the nodes")
 	set.StringVar(&f.localAddr, "local-addr", "", "`HOST` at which other nodes reach this one")
-	set.Var(newIntFlag(&f.maxRestarts, 0), "max-restarts", "restarts that the whole job may use")
-	set.StringVar(&f.role, "role", model.DefaultRole, "the ROLE_NAME of this node's workers")
-	set.BoolVar(&f.virtualLocalRank, "virtual-local-rank", false, "show each worker its own device alone, and give it the LOCAL_RANK 0")
+	set.Var(newIntFlag(&f.maxRestarts, 0), "max-restarts", "allow the whole job `N` restarts (default 0)")
+	set.StringVar(&f.role, "role", model.DefaultRole, "the `ROLE_NAME` of this node's workers")
+	set.BoolVar(&f.virtualLocalRank, "virtual-local-rank", false, "show each worker only its own device, as LOCAL_RANK 0")
 
 	// These change nothing here.
 	set.StringVar(&f.monitorInterval, "monitor-interval", "0.1", "")

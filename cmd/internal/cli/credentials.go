@@ -16,7 +16,7 @@ type SecretFlag struct{ file string }
 
 // Add adds the flag to a set.
 func (s *SecretFlag) Add(flags *pflag.FlagSet) {
-	flags.StringVar(&s.file, "secret-file", "", "the `FILE` with the cluster's secret (default: COORD_SECRET, else the file that 'coordctl secret new' writes)")
+	flags.StringVar(&s.file, "secret-file", "", "the cluster's secret `FILE` (default: COORD_SECRET, else the one that 'coordctl secret new' writes)")
 }
 
 // Load returns the cluster's secret, or "" if there is none.
@@ -30,11 +30,11 @@ type EtcdFlags struct {
 
 // Add adds the flags to a set.
 func (e *EtcdFlags) Add(flags *pflag.FlagSet) {
-	flags.StringVar(&e.access.CACert, "etcd-cacert", "", "for an existing etcd: the `FILE` of its certificate authority")
-	flags.StringVar(&e.access.Cert, "etcd-cert", "", "for an existing etcd: the `FILE` of a client certificate")
-	flags.StringVar(&e.access.Key, "etcd-key", "", "for an existing etcd: the `FILE` of that certificate's key")
-	flags.StringVar(&e.access.User, "etcd-user", "", "for an existing etcd: the `USER` to log in as")
-	flags.StringVar(&e.passwordFile, "etcd-password-file", "", "for an existing etcd: the `FILE` with that user's password (default: COORD_ETCD_PASSWORD)")
+	flags.StringVar(&e.access.CACert, "etcd-cacert", "", "an existing etcd's certificate authority `FILE`")
+	flags.StringVar(&e.access.Cert, "etcd-cert", "", "a client certificate `FILE` for an existing etcd")
+	flags.StringVar(&e.access.Key, "etcd-key", "", "the key `FILE` of --etcd-cert")
+	flags.StringVar(&e.access.User, "etcd-user", "", "the `USER` for an existing etcd")
+	flags.StringVar(&e.passwordFile, "etcd-password-file", "", "the password `FILE` of --etcd-user (default: COORD_ETCD_PASSWORD)")
 }
 
 // Load reads the password.

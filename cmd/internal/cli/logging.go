@@ -18,8 +18,8 @@ type Logging struct {
 
 // AddFlags adds --log-level and --log-format, with l's present values as their defaults.
 func (l *Logging) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&l.Level, "log-level", cmp.Or(l.Level, "info"), "the least `level` to log: debug, info, warn or error")
-	flags.StringVar(&l.Format, "log-format", cmp.Or(l.Format, "text"), "the `format` of the log: text or json")
+	flags.StringVar(&l.Level, "log-level", cmp.Or(l.Level, "info"), "the least `LEVEL` to log: debug, info, warn or error")
+	flags.StringVar(&l.Format, "log-format", cmp.Or(l.Format, "text"), "the `FORMAT` of the log: text or json")
 }
 
 // Logger returns a logger that writes to w, or a Usage error.

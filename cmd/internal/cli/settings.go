@@ -14,9 +14,8 @@ import (
 	"github.com/rankcoord/rankcoord/internal/document"
 )
 
-// SettingsHelp tells a program's users where its settings come from.
-const SettingsHelp = "Each flag can also be a variable, as COORD_SECRET_FILE is --secret-file, or a key in the --config file.\n" +
-	"A flag wins over a variable, and a variable over the file."
+// SettingsHelp tells a daemon's users where its settings come from.
+const SettingsHelp = `For variables and --config, see "coordctl help settings".`
 
 const configFlag = "config"
 

@@ -14,8 +14,11 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// FatalXidsUsage describes --fatal-xids, which `coordctl probe` has too.
-const FatalXidsUsage = "the `XIDS` that fail a GPU, or changes to the default list, as in +94,-109; -ecc tolerates uncorrected ECC errors"
+// These describe --device and --fatal-xids, which `coordctl probe` has too.
+const (
+	DeviceUsage    = "the `DEVICES` to use, such as gpu or gpu:0,1 (default auto)"
+	FatalXidsUsage = "the `XIDS` that fail a GPU, or changes to the default list, as in +94,-109; -ecc tolerates uncorrected ECC errors"
+)
 
 // Flags holds the flags' values.
 type Flags struct {
@@ -28,19 +31,19 @@ type Flags struct {
 
 // Add adds the flags to a set.
 func (f *Flags) Add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.config.Name, "name", "", "the node's `NAME` (default: the machine's)")
+	flags.StringVar(&f.config.Name, "name", "", "the node's `NAME` (default: the machine's; a launcher adds -2 or the like if that is taken)")
 	flags.StringVar(&f.config.Advertise, "advertise", "", "the `IP`, interface or CIDR block at which other nodes reach this one (default: the route to the coordinator)")
-	flags.StringVar(&f.config.PortRange, "port-range", "", "pick master ports and other free ports from `A-B`")
+	flags.StringVar(&f.config.PortRange, "port-range", "", "pick free ports from `A-B`")
 	flags.StringArrayVar(&f.labels, "label", nil, "a label, `K=V`, that jobs can select; may be repeated")
-	flags.StringVar(&f.labelsFile, "labels-file", "", "a `FILE` of labels, such as a Kubernetes node's, which may give the topology")
-	flags.StringVar(&f.topology, "topology", "", "the switches above the node, as a `PATH` such as spine1/leaf2")
-	flags.StringVar(&f.config.Device, "device", "", "the `DEVICES` to use: a kind, or some of its indices, as in gpu:0,1 (default auto)")
-	flags.StringVar(&f.prefer, "prefer", "", "the `KINDS` of device in order of preference, as in directml,gpu,cpu")
+	flags.StringVar(&f.labelsFile, "labels-file", "", "a `FILE` of labels, such as a Kubernetes node's")
+	flags.StringVar(&f.topology, "topology", "", "the switches above the node, as a `PATH` such as spine1/leaf2 (default: from Slurm or the labels)")
+	flags.StringVar(&f.config.Device, "device", "", DeviceUsage)
+	flags.StringVar(&f.prefer, "prefer", "", "device `KINDS` in order of preference, as in directml,gpu,cpu")
 	flags.StringVar(&f.config.FatalXids, "fatal-xids", "", FatalXidsUsage)
-	flags.StringVar(&f.config.Simulate, "simulate", "", "offer made-up `DEVICES`, as in gpu=8")
-	flags.StringVar(&f.config.HealthCheck.Command, "health-check", "", "a shell `COMMAND` that checks the node; a status other than 0 makes it unfit, with the last line as the reason")
+	flags.StringVar(&f.config.Simulate, "simulate", "", "use made-up `DEVICES`, as in gpu=8")
+	flags.StringVar(&f.config.HealthCheck.Command, "health-check", "", "a shell `COMMAND` whose failure makes the node unfit")
 	f.config.HealthCheck.Timeout, f.config.HealthCheck.Interval = agent.DefaultCheckTimeout, agent.DefaultCheckInterval
-	flags.Var((*document.DurationFlag)(&f.config.HealthCheck.Timeout), "health-check-timeout", "how long the health check may take before it has failed")
+	flags.Var((*document.DurationFlag)(&f.config.HealthCheck.Timeout), "health-check-timeout", "how long the health check may take")
 	flags.Var((*document.DurationFlag)(&f.config.HealthCheck.Interval), "health-check-interval", "the time between health checks of an idle or spare node")
 	f.secret.Add(flags)
 	f.etcd.Add(flags)
