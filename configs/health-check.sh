@@ -1,6 +1,6 @@
 #!/bin/sh
 # An example for --health-check. A status other than 0 makes the node unfit, and
-# the last line that was printed is the reason. docs/bad-nodes.md says when it runs.
+# the last line that was printed is the reason. docs/failures.md says when it runs.
 # Keep it to what would stop a job, and to a few seconds: roll calls wait for it.
 
 fail() {
