@@ -34,15 +34,14 @@ func torchrunCommand(t *testing.T) []string {
 	return []string{filepath.Join(filepath.Dir(rig.Python(t)), "torchrun")}
 }
 
-// torchrunGuide returns a section of docs/from-torchrun.md.
-func torchrunGuide(t *testing.T, heading string) string {
+// manualSection returns the text between a heading of one of the manual's pages and the next heading.
+func manualSection(t *testing.T, page, heading string) string {
 	t.Helper()
-	page, err := os.ReadFile(rig.Root("docs", "from-torchrun.md"))
-	if err != nil {
-		t.Fatal(err)
+	_, section, found := strings.Cut(rig.Text(t, rig.Root("docs", page)), "# "+heading+"\n")
+	if !found {
+		t.Fatalf("docs/%s has no heading %q", page, heading)
 	}
-	_, section, _ := strings.Cut(string(page), "\n## "+heading+"\n")
-	section, _, _ = strings.Cut(section, "\n## ")
+	section, _, _ = strings.Cut(section, "\n##")
 	return section
 }
 
@@ -133,7 +132,7 @@ func TestFrameworksRunDiffersFromTorchrunAsDocumented(t *testing.T) {
 	}
 
 	variables := regexp.MustCompile("`([A-Z][A-Z_]+)`")
-	promise, table, _ := strings.Cut(torchrunGuide(t, "What differs"), "\n|")
+	promise, table, _ := strings.Cut(manualSection(t, "from-torchrun.md", "What differs"), "\n|")
 	for _, match := range variables.FindAllStringSubmatch(promise, -1) {
 		if name := match[1]; !same[name] || differing[name] {
 			t.Errorf("the page says that %s is the same", name)
@@ -192,7 +191,8 @@ func TestFrameworksRunTakesEveryFlagOfTorchrun(t *testing.T) {
 
 	j := rig.NewJob(t).With("PYTHON_EXEC="+rig.Python(t), "PYTHONPATH="+filepath.Dir(script))
 	help := rig.Start(t, j.With("COLUMNS=500").Env, append(torchrunCommand(t), "--help")...).Succeed()
-	guide := torchrunGuide(t, "Flags")
+	// The reference leaves out the flags that have no effect, and the guide names those.
+	manual := manualSection(t, "commands.md", "coordctl run") + manualSection(t, "from-torchrun.md", "What differs") + manualSection(t, "from-torchrun.md", "Flags")
 	// An option's line has its spellings, and ends or goes on to its help after two spaces.
 	for _, line := range regexp.MustCompile(`(?m)^  -\S+( \S+)*`).FindAllString(help, -1) {
 		spellings := strings.Fields(strings.Join(regexp.MustCompile(` -[-\w]+`).FindAllString(line, -1), ""))
@@ -202,8 +202,8 @@ func TestFrameworksRunTakesEveryFlagOfTorchrun(t *testing.T) {
 			t.Errorf("torchrun has a new flag, %s", name)
 			continue
 		}
-		if name != "--help" && !slices.ContainsFunc(spellings, func(s string) bool { return regexp.MustCompile("`" + s + "[` ]").MatchString(guide) }) {
-			t.Errorf("docs/from-torchrun.md does not have %s", name)
+		if name != "--help" && !regexp.MustCompile("`(-\\w, )?"+name+"[` ]").MatchString(manual) {
+			t.Errorf("neither docs/commands.md nor docs/from-torchrun.md has %s", name)
 		}
 		j.Command = []string{script}
 		if command, special := commands[name]; special {
