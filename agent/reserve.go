@@ -19,6 +19,7 @@ import (
 // its launcher chose it, so the launcher also holds a name for it in Linux's
 // abstract socket namespace. That needs no folder, is the same for all users, and
 // is given up however the process ends. Nothing is ever read from the socket.
+// The names belong to a network namespace, so containers see each other's only if they share one.
 type reservation struct {
 	// first has the identities of the reserved devices, if others had to be passed over for them.
 	first map[string]bool

@@ -14,6 +14,9 @@ import (
 type Timing struct {
 	// Noticing is from the fault until the leader knew of it. A worker's failure
 	// is dated by its own node, so this span alone needs the clocks to agree.
+	// A lost node's fault is dated from its last lease renewal or its first unanswered
+	// ping, whichever came first. So for a node that was found only when a peer's
+	// worker failed, or by a leader that has just taken over, it can be too short.
 	Noticing float64 `json:"noticing"`
 	// Stopping is until the old workers were gone, and their nodes had answered the roll call.
 	Stopping float64 `json:"stopping"`

@@ -54,6 +54,8 @@ type Store struct {
 // NewStore returns the Store for workers with a program and arguments, or nil
 // if they must be left to themselves. A worker may want MASTER_PORT for a server
 // of its own, and only the hook, which is for Python, can then ask for the port.
+// A worker's children have no hook, nor has a Python behind a wrapper that replaces
+// PYTHONPATH. They can use the served store, but must have noStoreVariable to bind the port.
 func NewStore(path string, args []string, logger *slog.Logger) *Store {
 	if _, err := hook.Install(nil); err != nil || !runsPython(path, args) || os.Getenv(noStoreVariable) == "1" {
 		return nil

@@ -13,6 +13,7 @@ import (
 // Slurm signals either a task's first process or all of them, as its proctrack plugin has it.
 // A worker that got a signal from both Slurm and its keeper would save twice, or give up a save.
 // Nothing tells a task which way it is, but a keeper that gets the signal itself knows.
+// Slurm's own signal also reaches the workers' children, and ends the standbys, so the next start is cold.
 const (
 	// broadcastWait is how long an order waits for Slurm's own signal, which
 	// reaches one process after another, and one node after another.

@@ -5,6 +5,16 @@
 // worker writes its imports in a Journal, which the standby follows. On release the
 // standby gets the new worker's streams and variables. It then either hides what it
 // has imported until the script asks for it, or starts over in a fresh interpreter.
+// Nothing is forked, so each worker has its own seeds, hash seed and threads.
+//
+// A warm start must look like a cold one to the script. Beside the differences that
+// docs/restarts.md lists, these remain:
+//
+//   - A library that loads more of itself on first use is taken to depend on variables
+//     and code alone, not on the calls that came before.
+//   - A change goes unnoticed in a file that only machine code reads.
+//   - Python's own modules may be in sys.modules before the script imports them.
+//   - Under python -m, a library that notes sys.argv[0] as it is imported gets "-m".
 package standby
 
 import (

@@ -12,6 +12,7 @@ const (
 	// bufferSize fits the usual request. It is small because every rank has a connection.
 	bufferSize = 512
 	// failureKey is where PyTorch's NCCL watchdog puts its rank, a minute before it ends its process.
+	// It does not with TORCH_NCCL_DUMP_ON_TIMEOUT=0, and the error then shows only when the process ends.
 	failureKey = "/exception_dump"
 )
 

@@ -4,6 +4,8 @@
 // It tells the leading coordinator how the ranks are getting on, and leaves the
 // verdict to it. All that it decides itself is that a worker which is being
 // stopped cannot use its grace (stopping.go).
+//
+// A worker's rank in torch.distributed is taken to be the RANK that it was given.
 package watch
 
 import (

@@ -22,6 +22,8 @@ const (
 // Slow lists the ranks that keep working while their peers wait, the worst first. named has those that were listed before.
 //
 // All ranks take the same time over a step, so the one that the others wait for is the one that waits least.
+// The samples show where a worker's CPU is. Under NCCL that runs ahead of the GPU, so a slow GPU does
+// not show, nor does a delay within the 0.1 s that PyTorch takes to note a collective as finished.
 func Slow(w *World, named []api.SlowRank) (slow []api.SlowRank) {
 	leadOf := w.leads()
 	for number := range w.ranks {
@@ -106,6 +108,7 @@ func (w *World) declaredStages() (stages [][]int) {
 
 // partitions returns the groups of each size that divides the world among several, as tp, dp and pp do.
 // Some of those lie within a stage, and a rank that leads in all of its own leads in those too.
+// The price is that a whole tensor-parallel group which is slow together is not named.
 func (w *World) partitions() (sets [][]int) {
 	bySize := map[int][][]int{}
 	for _, g := range w.groups {
