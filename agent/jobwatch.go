@@ -11,6 +11,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // jobWatch follows the status of the job with one name, for all of the node's
@@ -21,6 +22,8 @@ type jobWatch struct {
 	// read is set once the store has answered, and job is then nil if no job has the name.
 	read bool
 	job  *api.Job
+	// head is nil while the watch is broken, since the store may then be restored to an earlier one.
+	head *model.Head
 	// ended is the last job of the name that was seen to end. The name may pass
 	// to another before that job's supervisors have been told.
 	ended  *api.Job
@@ -62,18 +65,26 @@ func (n *Node) keepWatching(ctx context.Context, name string, w *jobWatch) {
 		if err != nil {
 			return err
 		}
-		return store.WatchJob(ctx, storeID, name, func(job *api.Job) {
-			set(func() {
-				if w.read, w.job, w.outage = true, job, nil; job != nil && job.State.Over() {
-					w.ended = job
-				}
-			})
+		return store.WatchJob(ctx, storeID, name, func(job *model.Job, head *model.Head) {
+			set(func() { w.take(job, head) })
+			n.rereadInbox()
 		})
 	}, func(err error) bool {
+		set(func() { w.head = nil })
 		outage := n.diagnose(ctx, err)
 		set(func() { w.outage = outage })
 		return true
 	})
+}
+
+func (w *jobWatch) take(job *model.Job, head *model.Head) {
+	w.read, w.job, w.head, w.outage = true, nil, head, nil
+	if job == nil {
+		return
+	}
+	if w.job = new(job.Describe(head)); w.job.State.Over() {
+		w.ended = w.job
+	}
 }
 
 // awaitStore gives a node that is starting a moment to find its store.

@@ -54,10 +54,10 @@ type Node struct {
 	log     *slog.Logger
 	fetches *workerapi.Fetches
 	changed await.Broadcast // of the holdings, or of presence
-	// due wakes the reporter.
-	due      chan struct{}
-	statuses singleflight.Group
-	file     *stateFile
+	// due wakes the reporter, and reread the follower of the inbox.
+	due, reread chan struct{}
+	statuses    singleflight.Group
+	file        *stateFile
 
 	mu sync.RWMutex
 	memory
@@ -85,7 +85,7 @@ type Node struct {
 // last ran. Its background work ends with ctx.
 func NewNode(ctx context.Context, cfg NodeConfig) (*Node, error) {
 	n := &Node{
-		ctx: ctx, cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1), lease: lease{started: time.Now()},
+		ctx: ctx, cfg: cfg, log: cfg.Logger, due: make(chan struct{}, 1), reread: make(chan struct{}, 1), lease: lease{started: time.Now()},
 		streams: map[string]int{}, watches: map[string]*jobWatch{},
 	}
 	n.fetches = workerapi.NewFetches(ctx, n.log, func(ctx context.Context, g etcdstore.Generation, node string, localRanks []int) error {

@@ -215,7 +215,7 @@ func (n *Node) claimed() (identities []string) {
 func (r *reporter) report(asked requests) etcdstore.Report {
 	r.mu.RLock()
 	orders, masters, ranks, ahead, unprotected := r.inbox.Orders, r.masterPorts(), r.rankPorts(), r.ahead(), r.unprotected()
-	supervised := r.supervised || r.template.Launcher != nil
+	supervised := r.hasSupervision()
 	unfit, answersWithin := r.unfit(), r.answersWithin()
 	settled := r.settled
 	r.mu.RUnlock()

@@ -7,28 +7,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
-	"github.com/rankcoord/rankcoord/coordinator/etcdtest"
-	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func TestAFailingStatusWriteIsLoggedOnce(t *testing.T) {
-	store, err := etcdstore.Open(etcdstore.Config{Endpoints: []string{etcdtest.Start(t)}})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer store.Close()
-	id, err := store.Init(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	n, _ := start(t, "", "boot")
-	presence, _, err := store.Register(t.Context(), etcdstore.Registration{StoreID: id, TTL: time.Minute, Offer: n.offer})
-	if err != nil {
-		t.Fatal(err)
-	}
+	n, presence := register(t)
 	var log strings.Builder
 	n.log = slog.New(slog.NewTextHandler(&log, nil))
 	n.cfg.Hold = func(int) (int, io.Closer, error) { return 1, io.NopCloser(nil), nil }

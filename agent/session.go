@@ -179,6 +179,8 @@ func (n *Node) setPresence(presence *etcdstore.Presence) {
 
 // follow takes in each state of the inbox, reading it afresh whenever the watch breaks.
 func (n *Node) follow(ctx context.Context, presence *etcdstore.Presence, inbox *etcdstore.Subscription) error {
+	heads := &heads{node: n}
+	defer heads.watch(nil)
 	return await.Retry(ctx, n.log, "following the node's shares", func() (err error) {
 		if inbox == nil {
 			if inbox, err = presence.Subscribe(ctx); err != nil {
@@ -186,9 +188,9 @@ func (n *Node) follow(ctx context.Context, presence *etcdstore.Presence, inbox *
 			}
 		}
 		defer func() { inbox.Close(); inbox = nil }()
-		return inbox.Follow(func(next etcdstore.Inbox) error {
+		return inbox.Follow(n.reread, func(next etcdstore.Inbox) error {
 			defer n.rely(presence)
-			return n.receive(ctx, next)
+			return n.receive(ctx, heads.update(next))
 		})
 	})
 }

@@ -72,6 +72,7 @@ func (n *Node) attach(s *api.Supervisor) (detach func()) {
 	n.streams[id]++
 	if !s.ReadOnly && !n.supervised {
 		n.supervised = true
+		n.rereadInbox()
 		n.wakeReporter()
 	}
 	return func() {

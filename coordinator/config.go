@@ -14,6 +14,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/coordinator/internal/planner"
 	"github.com/rankcoord/rankcoord/internal/address"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/topology"
@@ -167,7 +168,7 @@ func (s *settings) checkPlanning() error {
 	if s.FailureTimeout < time.Second || s.FailureTimeout > time.Hour {
 		return fmt.Errorf("--failure-timeout is %v, and must be from 1s to 1h", s.FailureTimeout)
 	}
-	s.planning = planner.Config{FailureTimeout: s.FailureTimeout, Hosted: s.Ephemeral}
+	s.planning = planner.Config{FailureTimeout: s.FailureTimeout, Hosted: s.Ephemeral, SmallJob: etcdstore.SharesAtOnce}
 	if s.TopologyConf == "" {
 		return nil
 	}

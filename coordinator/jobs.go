@@ -200,7 +200,11 @@ func (s *Server) awaitEnd(ctx context.Context, uid string, generation int64) {
 	defer cancel()
 	s.until(ctx, s.mirror.Changed, func(state *model.State) bool {
 		for _, n := range state.Nodes {
-			if share := n.Shares[uid]; share != nil && share.Generation <= generation && !share.Ended && !share.Released {
+			share := n.Shares[uid]
+			if share != nil && n.Status != nil && n.Status.Supervised {
+				share = share.Under(state.Heads[share.Job]) // it watches the head
+			}
+			if share != nil && share.Generation <= generation && !share.Ended && !share.Released {
 				return false
 			}
 		}

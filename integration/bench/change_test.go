@@ -20,7 +20,7 @@ const samplesInTrial = 3
 // change times the new generations of a job whose nodes are registered.
 func (s *suite) change(t *testing.T) {
 	f := apart(s.nodes)
-	var broadcast, submit, drain, rollCall times
+	var broadcast, submit, drain, failure, supervisedFailure times
 	for range s.repeats {
 		trial(t, "bare", func(t *testing.T) {
 			c := s.startFor(t, f)
@@ -39,7 +39,14 @@ func (s *suite) change(t *testing.T) {
 				spec.Spares = 1
 				submit.add(t, "submit", c.run(nodes, spec, c.observe("submit")))
 				drain.add(t, "drain", c.drainOne(nodes, c.job(spec.Name), c.observe("drain")))
-				rollCall.add(t, "roll call", c.restartJob(nodes, c.job(spec.Name), c.observe("roll-call")))
+				failure.add(t, "failure", c.failWorker(nodes, c.job(spec.Name), c.observe("failure")))
+				c.clear(nodes, spec.Name)
+			}
+			nodes.Supervise()
+			for i := range samplesInTrial {
+				spec := training(fmt.Sprint("supervised", i), f.size)
+				c.run(nodes, spec, crowd.Unobserved)
+				supervisedFailure.add(t, "supervised failure", c.failWorker(nodes, c.job(spec.Name), c.observe("supervised")))
 				c.clear(nodes, spec.Name)
 			}
 		})
@@ -49,8 +56,13 @@ func (s *suite) change(t *testing.T) {
 		Figure: submit.median(), Baseline: broadcast.median(), Goal: report.RatioAtMost(4),
 	})
 	s.Add(report.Row{What: "  drain one of them for a spare", Figure: drain.median(), Baseline: broadcast.median(), Goal: report.RatioAtMost(3)})
-	s.Add(report.Row{What: "  restart it, through a roll call of them all", Figure: rollCall.median(), Baseline: broadcast.median()})
-	s.Note("Submit, drain and restart: from the request to coordd until every node holds the new generation. " +
+	s.Add(report.Row{
+		What:   "  a worker fails, under `run` or `work`",
+		Figure: supervisedFailure.median(), Baseline: broadcast.median(), Goal: report.RatioAtMost(5),
+	})
+	s.Add(report.Row{What: "  a worker fails, on nodes that have never had a supervisor", Figure: failure.median(), Baseline: broadcast.median()})
+	s.Note("Submit, drain and failure: from the request, or the worker's report, until every node holds the new generation. " +
+		"After a failure every node first probes its devices and answers a roll call. No workers run. " +
 		"The baseline is one small value reaching as many watchers.")
 }
 
@@ -60,19 +72,19 @@ func (c *coordd) drainOne(nodes *crowd.Nodes, job api.Job, observe crowd.Observe
 	if slices.Contains(job.Spares, victim) {
 		victim = crowd.Name(job.Nodes/2 + 1)
 	}
-	took := c.renew(nodes, job, observe, func() error { return c.Client.Drain(patient(c.t), victim) })
+	took := c.renew(nodes, job, observe, func() { rig.Must(c.t, c.Client.Drain(patient(c.t), victim)) })
 	rig.Must(c.t, c.Client.Undrain(patient(c.t), victim))
 	c.settle()
 	return took
 }
 
-func (c *coordd) restartJob(nodes *crowd.Nodes, job api.Job, observe crowd.Observer) time.Duration {
-	return c.renew(nodes, job, observe, func() error { return c.Client.Restart(patient(c.t), api.JobRef{Name: job.Name}, job.Generation) })
+func (c *coordd) failWorker(nodes *crowd.Nodes, job api.Job, observe crowd.Observer) time.Duration {
+	return c.renew(nodes, job, observe, func() { nodes.Fail(job) })
 }
 
-// renew returns the time from a request until a job's nodes all hold its next generation.
-func (c *coordd) renew(nodes *crowd.Nodes, job api.Job, observe crowd.Observer, request func() error) time.Duration {
+// renew returns the time from its cause until a job's nodes all hold its next generation.
+func (c *coordd) renew(nodes *crowd.Nodes, job api.Job, observe crowd.Observer, cause func()) time.Duration {
 	c.settle()
 	defer c.settle()
-	return nodes.Time(job.Nodes, crowd.Holding(job.Name, job.Generation+1), observe, func() { rig.Must(c.t, request()) })
+	return nodes.Time(job.Nodes, crowd.Holding(job.Name, job.Generation+1), observe, cause)
 }

@@ -39,7 +39,7 @@ func (s *suite) herd(t *testing.T) {
 	s.Add(report.Row{What: "  generations that it cost", Figure: report.Count(float64(job.Generation - 1)), Goal: report.AtMost(report.Count(0))})
 	s.Add(report.Row{What: "  from the second start until all have registered again", Figure: report.Time(back)})
 	s.Note("Restart: once at once, and once after every node has given up its lease. A loss is an event that declares one or more nodes lost.")
-	c.restartJob(nodes, job, crowd.Unobserved) // which fails unless every node's watch works again
+	c.failWorker(nodes, job, crowd.Unobserved) // which fails unless every node's watch works again
 }
 
 // weighAtRest reports what a fleet costs while it only keeps its connections and leases.

@@ -14,6 +14,9 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
+// SharesAtOnce is how many shares one transaction writes.
+const SharesAtOnce = batchOps
+
 const (
 	// A transaction holds 128 operations and 1.5 MiB. These sizes stay far below both.
 	batchOps    = 120

@@ -16,7 +16,7 @@ import (
 
 var errWatchClosed = errors.New("etcd closed the watch")
 
-// Inbox is all that the store has for one agent, and all that the agent watches.
+// Inbox is all that the store has for one agent.
 type Inbox struct {
 	Shares map[string]*model.Share // by job uid
 	Orders model.PortOrders
@@ -63,31 +63,40 @@ func (p *Presence) subscribe(ctx context.Context, commit func(read clientv3.Op) 
 	return s, nil
 }
 
-// Follow calls deliver with the inbox and each later state of it, until the
-// watch ends or deliver fails. deliver may keep what it is given.
-func (s *Subscription) Follow(deliver func(Inbox) error) error {
-	inbox := s.Inbox
-	if err := deliver(inbox); err != nil {
-		return err
-	}
-	for resp := range s.changes {
-		if err := resp.Err(); err != nil {
-			return unavailable(err)
-		}
-		inbox.Shares = maps.Clone(inbox.Shares)
-		for _, event := range resp.Events {
-			if event.Kv.ModRevision <= s.revision {
-				continue
-			}
-			if err := inbox.apply(string(event.Kv.Key[len(s.prefix):]), written(event)); err != nil {
-				return err
-			}
-		}
+// Follow calls deliver with the inbox, with each later state of it, and whenever again
+// asks, until the watch ends or deliver fails. deliver may keep what it is given.
+func (s *Subscription) Follow(again <-chan struct{}, deliver func(Inbox) error) error {
+	for inbox := s.Inbox; ; {
 		if err := deliver(inbox); err != nil {
 			return err
 		}
+		select {
+		case <-again:
+		case resp, open := <-s.changes:
+			if !open {
+				return errWatchClosed
+			}
+			if err := s.advance(&inbox, resp); err != nil {
+				return err
+			}
+		}
 	}
-	return errWatchClosed
+}
+
+func (s *Subscription) advance(inbox *Inbox, resp clientv3.WatchResponse) error {
+	if err := resp.Err(); err != nil {
+		return unavailable(err)
+	}
+	inbox.Shares = maps.Clone(inbox.Shares)
+	for _, event := range resp.Events {
+		if event.Kv.ModRevision <= s.revision {
+			continue
+		}
+		if err := inbox.apply(string(event.Kv.Key[len(s.prefix):]), written(event)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // apply takes in one item, which is nil if it has been deleted.

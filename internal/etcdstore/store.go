@@ -34,6 +34,10 @@ const DefaultPrefix = "/rankcoord/"
 // callTimeout bounds every call, since etcd's client would wait for ever.
 const callTimeout = 5 * time.Second
 
+// window is gRPC's flow-control window on a connection to etcd. Left to size it, gRPC
+// answers each message after a pause with a ping, which triples the packets.
+const window = 1 << 20
+
 // Errors that retrying cannot mend.
 var (
 	ErrFormat     = errors.New("the store's format is not one that this version can read")
@@ -70,7 +74,10 @@ func (s *Store) forLease(ttl time.Duration) *Store {
 func Open(cfg Config) (*Store, error) {
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = 100*time.Millisecond, time.Second
-	options := []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: callTimeout}), grpc.WithNoProxy()}
+	options := []grpc.DialOption{
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: callTimeout}), grpc.WithNoProxy(),
+		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
+	}
 	if cfg.Dial != nil {
 		options = append(options, grpc.WithContextDialer(cfg.Dial))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/connectivity"
 
@@ -13,11 +14,11 @@ import (
 
 var errNoConnection = api.Errorf(api.CodeUnavailable, "etcd cannot be reached")
 
-// WatchJob calls deliver with the status of the job that has a name, or with nil
-// if none has, and again after each change. It returns when it can no longer tell.
+// WatchJob calls deliver with the job that has a name and its head, either of which
+// may be nil, and again after each change. It returns when it can no longer tell.
 //
 // It watches only the head, which the leader writes for every new job and deletes with it.
-func (s *Store) WatchJob(ctx context.Context, storeID, name string, deliver func(*api.Job)) error {
+func (s *Store) WatchJob(ctx context.Context, storeID, name string, deliver func(*model.Job, *model.Head)) error {
 	ctx, cancel := context.WithCancelCause(clientv3.WithRequireLeader(ctx))
 	defer cancel(nil)
 	go func() {
@@ -31,7 +32,7 @@ func (s *Store) WatchJob(ctx context.Context, storeID, name string, deliver func
 	return err
 }
 
-func (s *Store) watchJob(ctx context.Context, storeID, name string, deliver func(*api.Job)) error {
+func (s *Store) watchJob(ctx context.Context, storeID, name string, deliver func(*model.Job, *model.Head)) error {
 	changes := s.client.Watch(ctx, s.keys.head(name)) // before the first read, so that nothing falls between them
 	job, readAt, err := s.readJob(ctx, storeID, name, deliver)
 	if err != nil {
@@ -42,11 +43,11 @@ func (s *Store) watchJob(ctx context.Context, storeID, name string, deliver func
 			return unavailable(err)
 		}
 		for _, event := range resp.Events {
-			head, err := decode[model.Head](written(event))
+			head, err := decodeHead(written(event))
 			switch {
 			case err != nil, event.Kv.ModRevision <= readAt:
 			case job != nil && head != nil && head.UID == job.UID:
-				deliver(new(job.Describe(head)))
+				deliver(job, head)
 			default:
 				job, readAt, err = s.readJob(ctx, storeID, name, deliver)
 			}
@@ -58,8 +59,8 @@ func (s *Store) watchJob(ctx context.Context, storeID, name string, deliver func
 	return errWatchClosed
 }
 
-// readJob delivers a job's status, and returns its record and the revision that it was read at.
-func (s *Store) readJob(ctx context.Context, storeID, name string, deliver func(*api.Job)) (*model.Job, int64, error) {
+// readJob delivers a job and its head, and returns the job and the revision that it was read at.
+func (s *Store) readJob(ctx context.Context, storeID, name string, deliver func(*model.Job, *model.Head)) (*model.Job, int64, error) {
 	resp, err := s.txn(ctx, when(holds(s.keys.id(), storeID)), then(clientv3.OpGet(s.keys.job(name)), clientv3.OpGet(s.keys.head(name))))
 	if err != nil {
 		return nil, 0, err
@@ -67,15 +68,19 @@ func (s *Store) readJob(ctx context.Context, storeID, name string, deliver func(
 		return nil, 0, ErrOtherStore
 	}
 	job, jobErr := decode[model.Job](got(resp, 0))
-	head, headErr := decode[model.Head](got(resp, 1))
-	switch err = errors.Join(jobErr, headErr); {
-	case err != nil:
-	case job == nil:
-		deliver(nil)
-	default:
-		deliver(new(job.Describe(head)))
+	head, headErr := decodeHead(got(resp, 1))
+	if err = errors.Join(jobErr, headErr); err == nil {
+		deliver(job, head)
 	}
 	return job, resp.Header.Revision, err
+}
+
+func decodeHead(kv *mvccpb.KeyValue) (*model.Head, error) {
+	head, err := decode[model.Head](kv)
+	if head != nil {
+		head.Revision = kv.ModRevision
+	}
+	return head, err
 }
 
 // awaitDisconnection returns once no endpoint takes a connection, or when ctx

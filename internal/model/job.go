@@ -28,6 +28,7 @@ type Head struct {
 	State  api.JobState `json:"state"`
 	Reason string       `json:"reason"`
 	Outline
+	Renews Renewal `json:"renews,omitzero"`
 	// Event is the sequence number of the generation's event, which has its timing.
 	Event int64 `json:"event,omitempty"`
 	// Ended is set once the generation's workers must stop.

@@ -96,7 +96,7 @@ type Status struct {
 	// Ahead maps a job's uid to a generation that the agent has seen and its
 	// share has not reached, as happens after a backup is restored.
 	Ahead map[string]int64 `json:"ahead,omitempty"`
-	// Supervised is set once the agent has had a supervisor, and so can tell when workers are gone.
+	// Supervised is set once the agent has had a supervisor, and so can tell when workers are gone. It then watches its jobs' heads.
 	Supervised bool `json:"supervised,omitempty"`
 	// Unprotected lists, by uid, the jobs in which the node has never reached its peers.
 	Unprotected []string `json:"unprotected,omitempty"`

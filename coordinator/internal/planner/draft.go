@@ -52,7 +52,7 @@ func (d *draft) add(j *job, o outcome) {
 	} else {
 		d.Shares = append(d.Shares, o.shares...)
 	}
-	d.wakeAt(o.deadlines()...)
+	d.wakeAt(j.deadlines(o)...)
 	d.noteSilences(j, o)
 	d.completeTiming(j)
 
@@ -105,7 +105,7 @@ func (d *draft) removeDeletedJobs() {
 		}
 		// Every seat needs its share first, since that keeps its devices claimed.
 		var shares []model.ShareChange
-		if bug := contain(name, func() error { shares = d.laggingShares(head, d.state.Plan(head.UID), nil); return nil }); bug != nil {
+		if bug := contain(name, func() error { shares = d.laggingShares(head, d.state.Plan(head.UID), nil, nil); return nil }); bug != nil {
 			d.Bugs = append(d.Bugs, *bug)
 		}
 		if d.Shares = append(d.Shares, shares...); len(shares) == 0 {

@@ -11,8 +11,17 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
-// reasonInterval spaces the writes that only reword a job's reason.
-const reasonInterval = 250 * time.Millisecond
+// The writes that only reword a job's reason are spaced out. Each goes to every node
+// that has a supervisor, so a large job's are further apart.
+const (
+	reasonInterval        = 250 * time.Millisecond
+	reasonIntervalPerNode = time.Millisecond
+)
+
+func (j *job) rewordAfter() time.Duration {
+	fewest, _ := j.Spec.Size()
+	return max(reasonInterval, time.Duration(max(fewest, j.head.Nodes))*reasonIntervalPerNode)
+}
 
 // jobMemory is what a planner keeps of a job between steps.
 type jobMemory struct {
@@ -36,6 +45,7 @@ type timers struct {
 	lastCall       time.Time // when the wait for more nodes ends
 	desertedSince  time.Time // since when no launcher has been there
 	searchingSince time.Time // since when the job has waited for a search
+	sharesDue      time.Time // when the shares that the head covers are written
 }
 
 // job is one job as a step finds it. It never changes, so its methods can only return what they decide.
@@ -100,7 +110,7 @@ func (j *job) unchanged() outcome {
 func (j *job) step() (outcome, error) {
 	o := j.unchanged()
 	// Every seat needs its share before the plan changes, since that keeps its devices claimed.
-	if o.shares = j.laggingShares(&j.head, j.plan, j.terms); len(o.shares) > 0 || j.yields && j.plan == nil {
+	if o = j.deliver(o, &j.head, j.plan); len(o.shares) > 0 || j.yields && j.plan == nil {
 		return o, nil
 	}
 	o = j.showProgress(j.decide(o))
@@ -108,7 +118,7 @@ func (j *job) step() (outcome, error) {
 		o.timers.searchingSince = time.Time{}
 	}
 	if o.write = j.worthWriting(o); o.write && !o.head.State.Over() {
-		o.shares = j.laggingShares(&o.head, cmp.Or(o.plan, j.plan), j.terms)
+		o = j.deliver(o, &o.head, cmp.Or(o.plan, j.plan))
 	}
 	return o, j.checkPromises(o)
 }
@@ -120,15 +130,15 @@ func (j *job) worthWriting(o outcome) bool {
 	}
 	reworded := o.head.Reason != j.head.Reason || o.head.Arrived != j.head.Arrived || o.head.Unfit != j.head.Unfit
 	o.head.Reason, o.head.Arrived, o.head.Unfit = j.head.Reason, j.head.Arrived, j.head.Unfit
-	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.now.Sub(j.head.Updated).Abs() >= reasonInterval
+	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.now.Sub(j.head.Updated).Abs() >= j.rewordAfter()
 }
 
 // deadlines lists the times at which an outcome may stop being right, though nothing else has changed.
-func (o outcome) deadlines() []time.Time {
+func (j *job) deadlines(o outcome) []time.Time {
 	t := o.timers
 	return []time.Time{
-		o.head.Updated.Add(reasonInterval), o.head.RestartAt, t.lastCall, t.graceUntil, t.searchingSince.Add(slowSearch),
-		t.calledAt.Add(rollCallHeadStart), t.calledAt.Add(rollCallLimit), t.desertedSince.Add(desertedAfter), t.desertedSince.Add(forgetAfter),
+		o.head.Updated.Add(j.rewordAfter()), o.head.RestartAt, t.lastCall, t.graceUntil, t.searchingSince.Add(slowSearch), t.sharesDue,
+		t.calledAt.Add(rollCallHeadStart), t.calledAt.Add(model.RollCallLimit), t.desertedSince.Add(desertedAfter), t.desertedSince.Add(forgetAfter),
 	}
 }
 

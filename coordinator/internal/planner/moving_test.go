@@ -41,7 +41,7 @@ func TestALauncherThatGivesNoticeHurriesNobodyAndCostsNoRestart(t *testing.T) {
 	w.state.Nodes[saver.offer.NodeID()].Status.AnswersWithin = 10 * time.Minute
 	w.expectReason("j", "b was told to stop")
 	w.reach(leaver, false, model.Refuses)
-	w.pass(2 * rollCallLimit)
+	w.pass(2 * model.RollCallLimit)
 	w.expect("j", api.Waiting, 1, "a b")
 	saver.mute = false
 	w.expect("j", api.Running, 2, "a c")

@@ -28,6 +28,8 @@ type Config struct {
 	FailureTimeout time.Duration
 	// Hosted is set if the store is on a job's launchers, so that a partition can leave it with the smaller part of the job.
 	Hosted bool
+	// SmallJob is the most nodes that a job may have for its shares to be written without delay. See deliver.
+	SmallJob int
 	// Topology gives the switches above a node that names none itself. It may be nil.
 	Topology func(node string) []string
 }

@@ -43,13 +43,15 @@ func (j *job) publish(o outcome, kind device.Kind, seats []model.Seat, why strin
 		Generation: lastNumber(h) + 1, WorldSize: world, Nodes: len(seats), Kind: kind,
 		MasterAddr: j.state.Offers[seats[0].Offer].Address, MasterPort: port, Restarts: h.Failures,
 	}
+	h.Renews = j.renewal(plan)
 	h.State, h.Reason, h.Pinged, h.Streak.Began = api.Running, size(h), pinged, j.now.UTC()
 	h.Ended, h.Moving, h.RollCall, h.Cause, h.Absent, h.Arrived, h.Floor, h.RestartAt = false, false, 0, "", nil, "", 0, time.Time{}
 	if j.Launched {
 		h.Commands, h.Unfit = commandsOf(j.state, seats), ""
 	}
 	h.Spares = j.spares(h, plan)
-	o.plan, o.orders, o.timers.lastCall, o.timers.graceUntil = plan, orders, time.Time{}, time.Time{}
+	o.plan, o.orders = plan, orders
+	o.timers.lastCall, o.timers.graceUntil, o.timers.sharesDue = time.Time{}, time.Time{}, time.Time{}
 	o = o.record(api.EventGeneration, hostlist.Brief(names(seats)), why+": "+h.Reason)
 	o.events[len(o.events)-1].Timing = j.timing(o.timers.recovery)
 	return o, nil

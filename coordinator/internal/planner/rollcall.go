@@ -9,11 +9,8 @@ import (
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
-const (
-	rollCallLimit = model.RollCallLimit
-	// rollCallHeadStart is how long members have to answer before they are pinged.
-	rollCallHeadStart = 20 * time.Millisecond
-)
+// rollCallHeadStart is how long members have to answer before they are pinged.
+const rollCallHeadStart = 20 * time.Millisecond
 
 // newFault returns the cause for a roll call, or "" if every fault has had one.
 func (j *job) newFault(all members) string {
@@ -60,7 +57,7 @@ func (j *job) accountedFor(m member, calledAt time.Time) bool {
 	case m.standing == detached && !j.fromBackup() && m.seenSince(calledAt):
 		return true // it is alive, and cannot hear the question
 	}
-	return j.now.Sub(calledAt) >= max(rollCallLimit, m.Status.AnswersWithin)
+	return j.now.Sub(calledAt) >= max(model.RollCallLimit, m.Status.AnswersWithin)
 }
 
 func (j *job) answered(m member) bool { return m.Status.Answers[j.UID] == j.head.RollCall }
@@ -80,8 +77,8 @@ func (j *job) closeRollCall(o outcome) outcome {
 	}
 	h.Failures++
 	h.Streak = afterCrash(h.Streak)
-	if at := h.Streak.Began.Add(delay(h.Streak)); delay(h.Streak) > 0 && at.After(j.now) {
-		h.RestartAt = at
+	if wait := delay(h.Streak); wait > 0 && h.Streak.Began.Add(wait).After(j.now) {
+		h.RestartAt = h.Streak.Began.Add(wait)
 		return o.record(api.EventJob, "", describeDelay(h.Streak))
 	}
 	return o

@@ -1,15 +1,25 @@
 package planner
 
 import (
+	"cmp"
 	"encoding/json"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
-// largestTerms is the most that is copied into each node's share.
-const largestTerms = 2 << 10
+const (
+	// largestTerms is the most that is copied into each node's share.
+	largestTerms = 2 << 10
+	// mostExceptions keeps a renewal, which every member receives, small.
+	mostExceptions = 64
+	// A share that the head covers waits for longer than a restart of its job should take.
+	shareDelay        = time.Second
+	shareDelayPerNode = time.Millisecond
+)
 
 func smallTerms(spec *api.JobSpec) *model.Terms {
 	terms := model.TermsOf(spec)
@@ -19,15 +29,55 @@ func smallTerms(spec *api.JobSpec) *model.Terms {
 	return terms
 }
 
-// laggingShares returns the share of each seat whose node has yet to be told what a head says.
-func (c *cluster) laggingShares(head *model.Head, plan *model.Plan, terms *model.Terms) (changes []model.ShareChange) {
+// deliver gives an outcome the shares to write for a head and its plan, which may be nil.
+//
+// A restart would write every member's share twice, and in a large job that is most
+// of its time. But a supervised node watches the head, which tells it the same unless
+// its seat has changed. So its share can wait until the restart is over. It is still
+// written, for a node whose watch has broken, and so that the next restart can renew it.
+func (j *job) deliver(o outcome, head *model.Head, plan *model.Plan) outcome {
+	due := cmp.Or(o.timers.sharesDue, j.now.Add(shareDelay+time.Duration(head.Nodes)*shareDelayPerNode))
+	patient := head.Nodes > j.SmallJob && j.now.Before(due)
+	o.timers.sharesDue = time.Time{}
+	o.shares = j.laggingShares(head, plan, j.terms, func(n *node, held *model.Share) bool {
+		canWait := patient && n.standing == present && n.Status.Supervised && head.Covers(held)
+		if canWait {
+			o.timers.sharesDue = due
+		}
+		return canWait
+	})
+	return o
+}
+
+// renewal compares a new plan with the job's current one. Nodes whose workers may
+// still be running get none, so that they never hear of the next generation late.
+func (j *job) renewal(plan *model.Plan) model.Renewal {
+	if !j.head.Ended || len(plan.Seats) != len(j.plan.Seats) {
+		return model.Renewal{}
+	}
+	renewal := model.Renewal{Of: j.head.Generation}
+	for i := range plan.Seats {
+		if !reflect.DeepEqual(&plan.Seats[i], &j.plan.Seats[i]) || j.state.PoolOf(plan, i) != j.state.PoolOf(j.plan, i) {
+			if renewal.Except = append(renewal.Except, i); len(renewal.Except) > mostExceptions {
+				return model.Renewal{}
+			}
+		}
+	}
+	return renewal
+}
+
+// laggingShares returns the share of each seat whose node has yet to be sent what a head
+// says, except where canWait, if there is one, says otherwise of the share that it has.
+func (c *cluster) laggingShares(head *model.Head, plan *model.Plan, terms *model.Terms, canWait func(*node, *model.Share) bool) (changes []model.ShareChange) {
 	if plan == nil {
 		return nil
 	}
 	for i, seat := range plan.Seats {
-		held := c.state.Nodes[seat.Node].Shares[head.UID]
-		if held != nil && held.Generation == head.Generation && held.Ended == head.Ended &&
-			(held.RollCall == head.RollCall || head.RollCall == 0) {
+		n := c.node(seat.Node)
+		held := n.Shares[head.UID]
+		current := held != nil && held.Generation == head.Generation && held.Ended == head.Ended &&
+			(held.RollCall == head.RollCall || head.RollCall == 0)
+		if current || canWait != nil && canWait(n, held) {
 			continue
 		}
 		changes = append(slices.Grow(changes, len(plan.Seats)-i), model.ShareChange{Node: seat.Node, UID: head.UID, Share: &model.Share{

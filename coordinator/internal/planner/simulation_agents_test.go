@@ -38,6 +38,8 @@ type agent struct {
 	running bool
 	// hung agents renew their leases and answer gossip, and do nothing else.
 	hung bool
+	// deaf agents' watches on their jobs' heads are broken.
+	deaf bool
 
 	registered bool
 	renewed    time.Time
@@ -67,7 +69,7 @@ func (a *agent) latest(uid string) int64 {
 
 // stop ends the process with no word to anyone. A launcher's workers go with it, and a daemon's do not.
 func (a *agent) stop() {
-	a.running, a.registered, a.hung = false, false, false
+	a.running, a.registered, a.hung, a.deaf = false, false, false, false
 	if a.offer.Launcher != nil {
 		clear(a.held)
 	}
@@ -181,12 +183,13 @@ func (c *cluster) register(a *agent) bool {
 // report takes in the agent's inbox, and writes its status if there is news.
 func (c *cluster) report(a *agent) {
 	node := c.Nodes[a.id()]
-	c.takeIn(a, node)
+	shares := c.sharesOf(a)
+	a.takeIn(shares)
 	status := &model.Status{Offer: a.offerHash(), Conditions: a.conditions(), Answers: map[string]int64{}, Ahead: map[string]int64{}}
 	status.Supervised, status.Unfit = a.supervised(), a.host.unfit
 	released := false
-	for _, uid := range slices.Sorted(maps.Keys(node.Shares)) {
-		share := node.Shares[uid]
+	for _, uid := range slices.Sorted(maps.Keys(shares)) {
+		share := shares[uid]
 		if share.Released {
 			delete(node.Shares, uid)
 			released = true
@@ -213,15 +216,26 @@ func (c *cluster) report(a *agent) {
 	}
 }
 
+// sharesOf returns an agent's inbox, with whatever it learns from the heads.
+func (c *cluster) sharesOf(a *agent) map[string]*model.Share {
+	shares := maps.Clone(c.Nodes[a.id()].Shares)
+	for uid, share := range shares {
+		if a.supervised() && !a.deaf {
+			shares[uid] = share.Under(c.Heads[share.Job])
+		}
+	}
+	return shares
+}
+
 // takeIn follows the inbox, but never back to an earlier generation, and never into a seat of an earlier life.
-func (c *cluster) takeIn(a *agent, node *model.Node) {
+func (a *agent) takeIn(shares map[string]*model.Share) {
 	for uid, held := range a.held {
-		if share := node.Shares[uid]; share == nil || share.Released {
+		if share := shares[uid]; share == nil || share.Released {
 			delete(a.held, uid)
 			a.left[uid] = held.Generation
 		}
 	}
-	for uid, share := range node.Shares {
+	for uid, share := range shares {
 		held, holds := a.held[uid]
 		switch {
 		case share.Generation < a.latest(uid):

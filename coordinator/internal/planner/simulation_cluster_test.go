@@ -31,6 +31,7 @@ type cluster struct {
 	leader    *leader   // nil between terms
 	nextTerm  time.Time // when there will be one again
 	pingEvery time.Duration
+	smallJob  int
 	// searchTime is how long the leader takes to find the best nodes for a plan, while all else goes on.
 	searchTime time.Duration
 	// interruption, if there is one, lies in wait for the leader's writes.
@@ -105,7 +106,7 @@ func (c *cluster) settle() {
 		before := c.Revision
 		c.runAgents()
 		if c.leader == nil && !c.now.Before(c.nextTerm) {
-			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout}, c.now), pings: map[string]ping{}}
+			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout, SmallJob: c.smallJob}, c.now), pings: map[string]ping{}}
 		}
 		if l := c.leader; l != nil && (l.planned != c.Revision || c.ping() || l.endSearch(c.now) || !c.now.Before(l.decision.Wake)) {
 			c.step()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
@@ -254,11 +255,17 @@ func (c *cluster) checkShare(change model.ShareChange) {
 	}
 }
 
-// checkDelivered runs whenever the leader has nothing to write. By then every member must have been told.
+// checkDelivered runs whenever the leader has nothing to write. By then every member must have been
+// told, by its share or, for a moment and if it is supervised, by the head.
 func (c *cluster) checkDelivered() {
 	for uid := range c.Runs {
 		for i, seat := range c.seats(uid) {
-			if share := c.Node(seat.Node).Shares[uid]; share == nil || share.Released || !c.copies(share, i) {
+			node := c.Node(seat.Node)
+			share := node.Shares[uid]
+			if share != nil && node.Status.Supervised && c.head(uid).Nodes > c.smallJob && !c.leader.decision.Wake.After(c.now.Add(2*time.Second)) {
+				share = share.Under(c.head(uid))
+			}
+			if share == nil || share.Released || !c.copies(share, i) {
 				c.t.Fatalf("promise 1: %s is left with %+v, and the head is %+v", seat.Node, share, c.head(uid))
 			}
 		}
@@ -269,7 +276,7 @@ func (c *cluster) checkDelivered() {
 func (c *cluster) copies(share *model.Share, nodeRank int) bool {
 	head := c.head(share.UID)
 	return share.Outline == head.Outline && share.Ended == head.Ended && share.NodeRank == nodeRank &&
-		reflect.DeepEqual(share.Seat, c.seats(share.UID)[nodeRank])
+		reflect.DeepEqual(share.Seat, c.seats(share.UID)[nodeRank]) && share.Pool == c.PoolOf(c.Plan(share.UID), nodeRank)
 }
 
 // seats returns those of the current plan of the job with a uid, if it has one.

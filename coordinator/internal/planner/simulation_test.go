@@ -23,6 +23,7 @@ func TestSimulation(t *testing.T) {
 		s := &simulation{cluster: newCluster(t)}
 		s.pingEvery = rapid.SampledFrom([]time.Duration{failureTimeout / 2, 2 * failureTimeout}).Draw(t, "time between pings")
 		s.searchTime = rapid.SampledFrom([]time.Duration{0, tick, 4 * tick}).Draw(t, "time for a search")
+		s.smallJob = rapid.SampledFrom([]int{0, 0, 100}).Draw(t, "nodes of a small job")
 		s.firewalls = rapid.SampledFrom([][]bool{{false}, {false, false, true}, {true}}).Draw(t, "firewalls")
 		for range 5 {
 			s.AddMachine(t)
@@ -212,6 +213,10 @@ func (s *simulation) Kill(t *rapid.T) {
 
 func (s *simulation) Hang(t *rapid.T) {
 	s.drawAgent(t, func(a *agent) bool { return a.running }).hung = true
+}
+
+func (s *simulation) BreakHeadWatch(t *rapid.T) {
+	s.drawAgent(t, func(a *agent) bool { return a.running && a.supervised() }).deaf = true
 }
 
 func (s *simulation) PowerOff(t *rapid.T) { s.powerOff(s.drawHost(t)) }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 func (w *world) expectTiming(want api.Timing) {
@@ -52,4 +53,17 @@ func TestTimingOfALostNode(t *testing.T) {
 	w.add("d", 1)
 	w.expect("j", api.Running, 2, "a b d")
 	w.expectTiming(api.Timing{Noticing: timeout.Seconds(), Planning: 10})
+}
+
+func TestTimingOfALauncherWhoseLeaseWasRevoked(t *testing.T) {
+	w := newWorld(t)
+	w.submit("{name: j, nodes: 2}").Launched = true
+	w.addLauncher("a", "j", 1, nil)
+	victim := w.addLauncher("b", "j", 1, nil)
+	w.addLauncher("c", "j", 1, nil)
+	w.pass(time.Minute)
+	w.reach(victim, false, model.Refuses)
+	w.state.Nodes[victim.offer.NodeID()].Alive = false
+	w.expect("j", api.Running, 2, "a c")
+	w.expectTiming(api.Timing{})
 }

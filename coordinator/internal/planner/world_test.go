@@ -45,9 +45,11 @@ type machine struct {
 	mute    bool // it holds its lease, and does nothing else
 	// supervised is whether it can tell when its workers are gone.
 	supervised bool
-	blind      string
-	ended      []string
-	seen       map[string]int64
+	// deaf is whether its watch on the heads is broken.
+	deaf  bool
+	blind string
+	ended []string
+	seen  map[string]int64
 }
 
 func newWorld(t testing.TB) *world {
@@ -226,6 +228,9 @@ func (w *world) report(m *machine, node *model.Node) {
 	}
 	var claimed []int
 	for uid, share := range node.Shares {
+		if m.supervised && !m.deaf {
+			share = share.Under(w.state.Heads[share.Job])
+		}
 		if m.seen[uid] = max(m.seen[uid], share.Generation); share.Released {
 			delete(node.Shares, uid)
 			continue

@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"maps"
+
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/model"
+)
+
+// heads watches the heads of the jobs in a supervised node's inbox. The leader counts
+// on that, and lets a large job's shares lag. The watches are the supervisors' own, kept
+// going between one supervisor and the next. One goroutine uses it.
+type heads struct {
+	node    *Node
+	watches map[string]headWatch // by job name
+}
+
+type headWatch struct {
+	*jobWatch
+	release func()
+}
+
+// update returns an inbox with its shares as their heads have them.
+func (h *heads) update(inbox etcdstore.Inbox) etcdstore.Inbox {
+	h.watch(inbox.Shares)
+	if len(h.watches) == 0 {
+		return inbox
+	}
+	inbox.Shares = maps.Clone(inbox.Shares)
+	h.node.mu.RLock()
+	defer h.node.mu.RUnlock()
+	for uid, share := range inbox.Shares {
+		if head := h.watches[share.Job].head; head != nil && head.Revision > share.Revision {
+			inbox.Shares[uid] = share.Under(head)
+		}
+	}
+	return inbox
+}
+
+// watch keeps the watches that some shares call for, and no others.
+func (h *heads) watch(shares map[string]*model.Share) {
+	h.node.mu.RLock()
+	supervised := h.node.hasSupervision()
+	h.node.mu.RUnlock()
+	if !supervised {
+		return
+	}
+	watches := make(map[string]headWatch, len(shares))
+	for _, share := range shares {
+		if _, repeated := watches[share.Job]; !repeated {
+			w, release := h.node.watchJob(share.Job)
+			watches[share.Job] = headWatch{w, release}
+		}
+	}
+	for _, w := range h.watches {
+		w.release()
+	}
+	h.watches = watches
+}
+
+// hasSupervision is the node's Status.Supervised. n.mu must be held.
+func (n *Node) hasSupervision() bool { return n.supervised || n.cfg.StoreID != "" }
+
+// rereadInbox has the inbox taken in again, for the sake of its heads.
+func (n *Node) rereadInbox() {
+	select {
+	case n.reread <- struct{}{}:
+	default:
+	}
+}
