@@ -63,7 +63,9 @@ func (c *Client) Restart(ctx context.Context, job JobRef, generation int64) erro
 
 // Plan returns a job's latest plan, also when its generation has ended.
 func (c *Client) Plan(ctx context.Context, job JobRef) (Plan, error) {
-	return call[Plan](ctx, c, job.request(http.MethodGet, "/plan"))
+	plan, nodes, err := MapPlan(ctx, c, job, func(n PlanNode) PlanNode { return n })
+	plan.Nodes = nodes
+	return plan, err
 }
 
 // Ranks returns every assignment of a job's latest plan, without the environment.
@@ -74,8 +76,7 @@ func (c *Client) Ranks(ctx context.Context, job JobRef) ([]Assignment, error) {
 
 // Nodes lists the cluster's nodes in the natural order of their names.
 func (c *Client) Nodes(ctx context.Context) ([]Node, error) {
-	list, err := call[struct{ Nodes []Node }](ctx, c, request{method: http.MethodGet, path: "/v1/nodes"})
-	return list.Nodes, err
+	return MapNodes(ctx, c, func(n Node) Node { return n })
 }
 
 // Drain moves a node's ranks elsewhere and keeps new ones off it. node may be a hostlist.

@@ -122,7 +122,7 @@ func (c *Client) attempt(ctx context.Context, server url.URL, r request, body []
 	return nil
 }
 
-// timedBody gives the server more time with each read, so that a long answer is not taken for a stalled one.
+// timedBody times each read by itself, so that neither a long answer nor a slow reader is taken for a stalled server.
 type timedBody struct {
 	io.ReadCloser
 	stalled *time.Timer
@@ -130,6 +130,7 @@ type timedBody struct {
 
 func (b timedBody) Read(p []byte) (int, error) {
 	b.stalled.Reset(answerTimeout)
+	defer b.stalled.Stop()
 	return b.ReadCloser.Read(p)
 }
 

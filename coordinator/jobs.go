@@ -3,8 +3,6 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"io"
 	"math"
 	"net/http"
 	"slices"
@@ -95,51 +93,6 @@ func unprotected(state *model.State, uid string) (names []string) {
 	}
 	slices.SortFunc(names, hostlist.Compare)
 	return names
-}
-
-// requestedView returns the latest plan of the job that a request names.
-func (s *Server) requestedView(r *http.Request, q *httpserve.Query) (view *view, err error) {
-	ref, err := workerapi.JobRef(r, q)
-	if err != nil {
-		return nil, err
-	}
-	err = s.read(r.Context(), func(state *model.State) (err error) {
-		view, err = s.view(state, ref)
-		return err
-	})
-	return view, err
-}
-
-func (s *Server) getPlan(w http.ResponseWriter, r *http.Request) error {
-	view, err := s.requestedView(r, httpserve.ParseQuery(r, "uid"))
-	if err != nil {
-		return err
-	}
-	return httpserve.WriteJSON(w, http.StatusOK, view.describe())
-}
-
-// getRanks streams, since a million assignments are too many to hold.
-func (s *Server) getRanks(w http.ResponseWriter, r *http.Request) error {
-	view, err := s.requestedView(r, httpserve.ParseQuery(r, "uid"))
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/json")
-	encoder, before := json.NewEncoder(w), `{"ranks":[`
-	for nodeRank, seat := range view.plan.Seats {
-		part := view.part(nodeRank)
-		for localRank := range seat.Ranks {
-			if _, err := io.WriteString(w, before); err != nil {
-				return err
-			}
-			if err := encoder.Encode(part.Summary(localRank)); err != nil {
-				return err
-			}
-			before = ","
-		}
-	}
-	_, err = io.WriteString(w, "]}\n")
-	return err
 }
 
 func (s *Server) restartJob(w http.ResponseWriter, r *http.Request) error {

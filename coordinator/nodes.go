@@ -19,7 +19,7 @@ func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
 	if err := httpserve.ParseQuery(r).Err(); err != nil {
 		return err
 	}
-	nodes := []api.Node{}
+	var nodes []*listedNode
 	err := s.read(r.Context(), func(state *model.State) error {
 		claims := planner.NewClaims(state)
 		for _, n := range state.Nodes {
@@ -27,25 +27,43 @@ func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
 				nodes = append(nodes, s.describeNode(state, n, claims))
 			}
 		}
-		nodes = append(nodes, vacantNames(state)...)
+		for _, node := range vacantNames(state) {
+			nodes = append(nodes, &listedNode{Node: node})
+		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(nodes, func(a, b api.Node) int {
+	slices.SortFunc(nodes, func(a, b *listedNode) int {
 		return cmp.Or(hostlist.Compare(a.Name, b.Name), hostlist.Compare(a.Launcher, b.Launcher))
 	})
-	return httpserve.WriteJSON(w, http.StatusOK, map[string][]api.Node{"nodes": nodes})
+	defer s.waiters.AllowSlowReader(w, r)()
+	return httpserve.WriteList(w, map[string][]api.Node{"nodes": {}}, func(yield func(api.Node) bool) {
+		for _, n := range nodes {
+			if !yield(n.withDevices()) {
+				return
+			}
+		}
+	})
 }
 
-func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner.Claims) api.Node {
+// listedNode is a node whose devices have yet to be described. They are most
+// of its size, so that is left until it is sent, outside the mirror's lock.
+type listedNode struct {
+	api.Node
+	devices []device.Info
+	status  *model.Status
+	claims  []*planner.Claim // by device
+}
+
+func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner.Claims) *listedNode {
 	offer := state.Offer(n)
 	node := api.Node{
 		Name: offer.Name, State: nodeState(n), Reason: n.Verdict.Reason, Address: offer.Address, BootID: offer.BootID, Version: offer.Version,
 		Unfit: n.Status.Unfit, HeldOutReason: n.Verdict.Blamed, LeaseOnly: n.Verdict.LeaseOnly || offer.Gossip == "",
 		Cores: offer.Cores, Prefer: offer.Prefer, ProbeFailure: n.Status.Blind, Notes: n.Status.Notes, Labels: offer.Labels,
-		Topology: s.cfg.planning.Place(offer), NVLinkDomain: offer.NVLink, Devices: make([]api.NodeDevice, len(offer.Devices)),
+		Topology: s.cfg.planning.Place(offer), NVLinkDomain: offer.NVLink,
 	}
 	if n.Verdict.HeldUntil.After(time.Now()) {
 		node.HeldOutReason = cmp.Or(node.HeldOutReason, "it keeps being lost")
@@ -61,11 +79,21 @@ func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner
 		}
 	}
 	slices.SortFunc(node.Jobs, hostlist.Compare)
+	listed := &listedNode{Node: node, devices: offer.Devices, status: n.Status, claims: make([]*planner.Claim, len(offer.Devices))}
+	for position := range listed.claims {
+		listed.claims[position] = claims.Of(offer, position)
+	}
+	return listed
+}
+
+func (n *listedNode) withDevices() api.Node {
+	node := n.Node
+	node.Devices = make([]api.NodeDevice, len(n.devices))
 	inService := node.State == api.Ready && !node.Drained && !node.HeldOut && node.Unfit == ""
-	for position, info := range offer.Devices {
-		condition := n.Status.Condition(position)
+	for position, info := range n.devices {
+		condition := n.status.Condition(position)
 		d := api.NodeDevice{Info: info, Health: condition.Health, Reason: condition.Reason}
-		if claim := claims.Of(offer, position); claim != nil {
+		if claim := n.claims[position]; claim != nil {
 			if d.Job = claim.Job; claim.Released {
 				d.Reason = cmp.Or(d.Reason, "being released")
 			}
@@ -105,7 +133,7 @@ func vacantNames(state *model.State) (nodes []api.Node) {
 		}
 	}
 	for name := range vacant {
-		node := api.Node{Name: name, State: api.Lost, Reason: "no agent is running under this name", Devices: []api.NodeDevice{}}
+		node := api.Node{Name: name, State: api.Lost, Reason: "no agent is running under this name"}
 		node.DrainReason, node.Drained = state.Drain(&model.Node{ID: name})
 		for _, faults := range state.Faults[name] {
 			for identity, reason := range faults.Devices {

@@ -37,6 +37,7 @@ func (s *Server) getPlanGroups(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return api.Errorf(api.CodeInvalid, "%v", err)
 	}
+	defer s.waiters.AllowSlowReader(w, r)()
 	w.Header().Set("Content-Type", "application/json")
 	return all.WriteAll(w)
 }

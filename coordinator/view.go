@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -93,16 +94,29 @@ func (v *view) part(nodeRank int) workerenv.Part {
 }
 
 func (v *view) describe() api.Plan {
-	plan := api.Plan{
+	plan := v.heading()
+	plan.Nodes = slices.AppendSeq(plan.Nodes, v.nodes)
+	return plan
+}
+
+// heading is describe without the nodes.
+func (v *view) heading() api.Plan {
+	return api.Plan{
 		Job: v.job.Spec.Name, UID: v.job.UID, Generation: v.outline.Generation, WorldSize: v.outline.WorldSize,
-		MasterAddr: v.outline.MasterAddr, MasterPort: v.outline.MasterPort, Nodes: make([]api.PlanNode, len(v.offers)),
+		MasterAddr: v.outline.MasterAddr, MasterPort: v.outline.MasterPort, Nodes: []api.PlanNode{},
 	}
+}
+
+// nodes yields the plan's nodes, by node rank.
+func (v *view) nodes(yield func(api.PlanNode) bool) {
 	for i, seat := range v.plan.Seats {
 		offer := v.offers[i]
-		plan.Nodes[i] = api.PlanNode{
+		node := api.PlanNode{
 			Name: offer.Name, Address: offer.Address, FirstRank: seat.First, Ranks: seat.Ranks,
 			Devices: seat.DevicesIn(offer), Ports: seat.Ports, Topology: v.places[i].Path, NVLinkDomain: offer.NVLink,
 		}
+		if !yield(node) {
+			return
+		}
 	}
-	return plan
 }

@@ -1,12 +1,11 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/rankmap"
+	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
@@ -16,14 +15,14 @@ func newExportCommand(g *globals) *cobra.Command {
 		Short: "Write a job's ranks in another tool's format",
 	}
 	cmd.AddCommand(
-		newExportPlanCommand(g, "ranktable", "Write the HCCL rank table that RANK_TABLE_FILE names", workerenv.RankTable),
-		newExportPlanCommand(g, "hostfile", "Write the hostfile that DeepSpeed and Open MPI read", rankmap.Hostfile),
+		newExportPlanCommand(g, "ranktable", "Write the HCCL rank table that RANK_TABLE_FILE names", writeRankTable),
+		newExportPlanCommand(g, "hostfile", "Write the hostfile that DeepSpeed and Open MPI read", writeHostfile),
 		newExportProfilerCommand(g),
 	)
 	return cmd
 }
 
-func newExportPlanCommand(g *globals, name, short string, write func(io.Writer, api.Plan) error) *cobra.Command {
+func newExportPlanCommand(g *globals, name, short string, write func(*cobra.Command, *api.Client, api.JobRef) error) *cobra.Command {
 	return &cobra.Command{
 		Use:               name + " [JOB]",
 		Short:             short,
@@ -34,13 +33,25 @@ func newExportPlanCommand(g *globals, name, short string, write func(io.Writer, 
 			if err != nil {
 				return err
 			}
-			plan, err := client.Plan(cmd.Context(), job)
-			if err != nil {
-				return err
-			}
-			return write(cmd.OutOrStdout(), plan)
+			return write(cmd, client, job)
 		}),
 	}
+}
+
+func writeRankTable(cmd *cobra.Command, client *api.Client, job api.JobRef) error {
+	plan, servers, err := api.MapPlan(cmd.Context(), client, job, workerenv.NewTableServer)
+	if err != nil {
+		return err
+	}
+	return workerenv.WriteRankTable(cmd.OutOrStdout(), plan.Job, servers)
+}
+
+func writeHostfile(cmd *cobra.Command, client *api.Client, job api.JobRef) error {
+	plan, err := show.FetchPlan(cmd.Context(), client, job)
+	if err != nil {
+		return err
+	}
+	return rankmap.Hostfile(cmd.OutOrStdout(), plan)
 }
 
 func newExportProfilerCommand(g *globals) *cobra.Command {

@@ -9,11 +9,6 @@ import (
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 )
 
-// nodeList is what `nodes -o json` prints, and `plan --nodes` reads.
-type nodeList struct {
-	Nodes []api.Node `json:"nodes"`
-}
-
 func newNodesCommand(g *globals) *cobra.Command {
 	return &cobra.Command{
 		Use:               "nodes",
@@ -21,14 +16,17 @@ func newNodesCommand(g *globals) *cobra.Command {
 		Args:              takes(cobra.NoArgs),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: g.aboutCluster(func(cmd *cobra.Command, client *api.Client, _ []string) error {
-			nodes, err := client.Nodes(cmd.Context())
+			if g.output == formatJSON {
+				return client.StreamNodes(cmd.Context(), func(nodes io.Reader) error { return show.JSON(cmd.OutOrStdout(), nodes, nil) })
+			}
+			nodes, err := show.FetchNodes(cmd.Context(), client)
 			if err != nil {
 				return err
 			}
-			if len(nodes) == 0 && g.output == formatTable {
+			if len(nodes) == 0 {
 				notef(cmd, "there are no nodes: start coord-agent on each")
 			}
-			return g.print(cmd, nodeList{nodes}, func(w io.Writer) { show.Nodes(w, nodes) })
+			return printText(cmd, func(w io.Writer) { show.Nodes(w, nodes) })
 		}),
 	}
 }

@@ -46,7 +46,7 @@ func (g *globals) print(cmd *cobra.Command, result any, forPeople func(io.Writer
 
 // printText lets write ignore errors: the buffer keeps the first for Flush.
 func printText(cmd *cobra.Command, write func(io.Writer)) error {
-	out := bufio.NewWriter(cmd.OutOrStdout())
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 	write(out)
 	return out.Flush()
 }

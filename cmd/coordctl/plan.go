@@ -63,7 +63,7 @@ func (g *globals) nodesFor(cmd *cobra.Command, saved string) (nodes []api.Node, 
 	if err != nil {
 		return nil, err
 	}
-	var list nodeList
+	var list struct{ Nodes []api.Node }
 	if err = json.Unmarshal(data, &list); err == nil && list.Nodes == nil {
 		err = errors.New(`it has no "nodes"`)
 	}

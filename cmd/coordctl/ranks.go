@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -24,9 +25,9 @@ func newRanksCommand(g *globals) *cobra.Command {
 				return err
 			}
 			if g.output == formatJSON {
-				return g.printRanks(cmd, client, job, all)
+				return printRanks(cmd, client, job, all)
 			}
-			plan, err := client.Plan(cmd.Context(), refOf(job))
+			plan, err := show.FetchPlan(cmd.Context(), client, refOf(job))
 			if err != nil {
 				return err
 			}
@@ -45,24 +46,20 @@ func newRanksCommand(g *globals) *cobra.Command {
 	return cmd
 }
 
-func (g *globals) printRanks(cmd *cobra.Command, client *api.Client, job api.Job, withPIDs bool) error {
-	assignments, err := client.Ranks(cmd.Context(), refOf(job))
-	if err != nil {
-		return err
-	}
-	ranks := make([]struct {
-		api.Assignment
-		PID int `json:"pid,omitempty"`
-	}, len(assignments))
-	for i, a := range assignments {
-		ranks[i].Assignment = a
-	}
-	if withPIDs {
-		for rank, pid := range pidsOf(cmd, client, job, assignments[0].Generation) {
-			ranks[rank].PID = pid
+func printRanks(cmd *cobra.Command, client *api.Client, job api.Job, withPIDs bool) error {
+	return client.StreamRanks(cmd.Context(), refOf(job), func(ranks io.Reader) error {
+		var pids []int
+		if withPIDs {
+			// The job was read before these ranks, so if the ids are still of its generation, the ranks are too.
+			pids = pidsOf(cmd, client, job, job.Generation)
 		}
-	}
-	return g.print(cmd, map[string]any{"ranks": ranks}, nil)
+		return show.JSON(cmd.OutOrStdout(), ranks, func(rank int) string {
+			if rank >= len(pids) || pids[rank] == 0 {
+				return ""
+			}
+			return `"pid": ` + strconv.Itoa(pids[rank])
+		})
+	})
 }
 
 // pidsOf returns a generation's process ids by rank, or none. The ranks are worth showing without them.

@@ -36,8 +36,8 @@ its nodes' faults, and how its groups sit on the network.`,
 }
 
 func membersOf(ctx context.Context, client *api.Client, job api.Job) (members show.Members, err error) {
-	if members.Plan, err = client.Plan(ctx, refOf(job)); err == nil {
-		members.Nodes, err = client.Nodes(ctx)
+	if members.Plan, err = show.FetchPlan(ctx, client, refOf(job)); err == nil {
+		members.Nodes, err = show.FetchNodes(ctx, client)
 	}
 	return members, err
 }

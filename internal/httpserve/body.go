@@ -1,16 +1,21 @@
 package httpserve
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"net/http"
 
 	"github.com/rankcoord/rankcoord/api"
 )
+
+// listChunk is about how many bytes WriteList sends at a time.
+const listChunk = 64 << 10
 
 var errTooLarge = api.Errorf(api.CodeTooLarge, "the request's body is larger than the limit of 1 MiB")
 
@@ -25,6 +30,33 @@ func WriteJSON(w http.ResponseWriter, status int, v any) error {
 	// A failed write means that the client has gone, and there is nobody to tell.
 	_, _ = w.Write(append(body, '\n'))
 	return nil
+}
+
+// WriteList answers with frame, whose last field is an empty list, and puts items
+// in that list. It holds one of them at a time, and writes each on a line of its own.
+func WriteList[T any](w http.ResponseWriter, frame any, items iter.Seq[T]) error {
+	const end = "]}"
+	encoded, err := json.Marshal(frame)
+	if err != nil || !bytes.HasSuffix(encoded, []byte("["+end)) {
+		return errors.Join(err, fmt.Errorf("a %T does not end in an empty list", frame))
+	}
+	w.Header().Set("Content-Type", "application/json")
+	out := bytes.NewBuffer(encoded[:len(encoded)-len(end)])
+	encoder, separator := json.NewEncoder(out), ""
+	for item := range items {
+		out.WriteString(separator)
+		if err := encoder.Encode(item); err != nil {
+			return fmt.Errorf("encode the answer: %w", err)
+		}
+		if separator = ","; out.Len() >= listChunk {
+			if _, err := out.WriteTo(w); err != nil {
+				return err
+			}
+		}
+	}
+	out.WriteString(end + "\n")
+	_, err = out.WriteTo(w)
+	return err
 }
 
 // ReadBody returns the request's body, which may be up to 1 MiB.

@@ -45,3 +45,13 @@ func (ws *Waiters) Admit(w http.ResponseWriter, r *http.Request, wait time.Durat
 		<-ws.slots
 	}), nil
 }
+
+// AllowSlowReader gives the client as long to read a large answer as a request may wait, since it may be
+// feeding a pager. It counts as waiting until done is called. If too many are, it has the usual time limit.
+func (ws *Waiters) AllowSlowReader(w http.ResponseWriter, r *http.Request) (done func()) {
+	_, done, err := ws.Admit(w, r, maxDuration)
+	if err != nil {
+		return func() {}
+	}
+	return done
+}

@@ -6,8 +6,8 @@ package workerenv
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -53,18 +53,27 @@ func (p *Part) JSON(localRank int) (line []byte, repeated bool) {
 
 // Assignment returns what a local rank is told.
 func (p *Part) Assignment(localRank int) api.Assignment {
-	a, mask := p.outline(localRank)
-	a.Meshes = p.Terms.Resolve(p.WorldSize)
+	seen := p.sightOf(localRank)
+	a := p.outline(localRank, seen)
+	a.VisibleDevices, a.Meshes = seen.refs(), p.Terms.Resolve(p.WorldSize)
 	w := worker{Part: p, a: &a}
-	a.Env, a.EnvDefaults = w.environment(mask)
+	a.Env, a.EnvDefaults = w.environment(seen.mask)
 	return a
 }
 
-// Summary is Assignment without the environment and the meshes.
-func (p *Part) Summary(localRank int) api.Assignment {
-	a, _ := p.outline(localRank)
-	a.VisibleDevices = nil
-	return a
+// Summaries yields each local rank's Assignment, without the environment, the visible devices and the meshes.
+func (p *Part) Summaries() iter.Seq[api.Assignment] {
+	return func(yield func(api.Assignment) bool) {
+		var seen sight
+		for localRank := range p.Seat.Ranks {
+			if !seen.shared || p.seesOnlyOwn(localRank) {
+				seen = p.sightOf(localRank)
+			}
+			if !yield(p.outline(localRank, seen)) {
+				return
+			}
+		}
+	}
 }
 
 // RankTablePath is where the node's agent writes the generation's HCCL rank table.
@@ -72,9 +81,9 @@ func (p *Part) RankTablePath() string {
 	return filepath.Join(p.Offer.FilesDir, p.UID, "ranktable-"+strconv.FormatInt(p.Generation, 10)+".json")
 }
 
-func (p *Part) outline(localRank int) (a api.Assignment, mask map[string]string) {
+func (p *Part) outline(localRank int, seen sight) api.Assignment {
 	rank := p.Seat.First + localRank
-	a = api.Assignment{
+	a := api.Assignment{
 		Job: p.Job, UID: p.UID, Generation: p.Generation,
 		Rank: rank, WorldSize: p.WorldSize, LocalRank: localRank, LocalWorldSize: p.Seat.Ranks,
 		Node: p.Offer.Name, NodeRank: p.NodeRank, Nodes: p.Nodes,
@@ -86,63 +95,10 @@ func (p *Part) outline(localRank int) (a api.Assignment, mask map[string]string)
 	}
 	a.Threads, a.InteropThreads = device.Threads(p.Offer.Cores, p.Seat.Ranks)
 
-	own := []api.Device{{Info: device.Info{Kind: device.CPU, Name: "cpu"}}}
-	if len(p.Seat.Devices) > 0 {
-		own, a.VisibleDevices, mask = p.devices(localRank)
-	}
+	own := p.own(localRank, seen)
 	a.Device, a.SecondaryDevice, a.Backend = own[0], own[min(1, len(own)-1)], own[0].Backend()
 	if len(own) > 1 {
 		a.Devices = own
 	}
-	return a, mask
-}
-
-// DevicesOf says which of a node's devices a local rank has. Ranks that outnumber the devices take them in turn.
-func DevicesOf(localRank, ranks, devices int) (first, count int) {
-	if devices == 0 {
-		return 0, 0
-	}
-	count = max(devices/ranks, 1)
-	return localRank * count % devices, count
-}
-
-// devices returns a local rank's devices, those that it can see, and the mask
-// that makes it so. It sees all of the job's devices on the node, because one
-// device for each process breaks some NCCL set-ups.
-func (p *Part) devices(localRank int) (own []api.Device, visible []api.DeviceRef, mask map[string]string) {
-	masked := p.Seat.DevicesIn(p.Offer)
-	first, each := DevicesOf(localRank, p.Seat.Ranks, len(masked))
-	if masked[first].Alone() || p.Offer.Launcher.Settings().VirtualLocalRank {
-		masked, first = masked[first:first+each], 0
-	} else {
-		masked = p.withVisible(masked)
-	}
-	mask, ordinals := device.Mask(masked, p.Terms.DeviceIDs == api.ByUUID)
-	for i := first; i < first+each; i++ {
-		own = append(own, api.Device{Info: masked[i], Ordinal: ordinals[i]})
-	}
-	if len(mask) == 0 {
-		return own, nil, nil
-	}
-	visible = make([]api.DeviceRef, len(masked))
-	for i, d := range masked {
-		visible[ordinals[i]] = api.DeviceRef{Index: d.Index, UUID: d.UUID, Partition: d.Partition, PCIAddress: d.PCIAddress}
-	}
-	return own, visible, mask
-}
-
-// withVisible returns the job's devices and after them the seat's visible ones.
-// Scripts choose their device by LOCAL_RANK, so it leaves out any that would change
-// an ordinal of the job's, as a lower index does where the runtime sorts its mask.
-func (p *Part) withVisible(assigned []device.Info) []device.Info {
-	masked := assigned
-	for _, position := range p.Seat.Visible {
-		d := p.Offer.Devices[position]
-		_, before := device.Mask(masked, false)
-		_, after := device.Mask(append(slices.Clip(masked), d), false)
-		if !d.Alone() && slices.Equal(before[:len(assigned)], after[:len(assigned)]) {
-			masked = append(masked, d)
-		}
-	}
-	return masked
+	return a
 }

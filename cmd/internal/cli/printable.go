@@ -11,6 +11,9 @@ import (
 // on rather than show: control characters, line breaks and tabs among them,
 // direction overrides, and bytes that are not UTF-8.
 func Printable(s string) string {
+	if isPlain(s) {
+		return s
+	}
 	var b strings.Builder
 	b.Grow(len(s))
 	for len(s) > 0 {
@@ -24,4 +27,14 @@ func Printable(s string) string {
 		s = s[size:]
 	}
 	return b.String()
+}
+
+// isPlain reports whether s is printable ASCII, as nearly every cell of a table is.
+func isPlain(s string) bool {
+	for i := range len(s) {
+		if s[i] < ' ' || s[i] > '~' {
+			return false
+		}
+	}
+	return true
 }

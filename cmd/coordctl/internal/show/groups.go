@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 
 	"github.com/rankcoord/rankcoord/groups"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
@@ -51,22 +52,28 @@ func Kinds(w io.Writer, m *groups.Map) (elided bool) {
 // Groups writes a row for each group. Unless all is set it shortens long lists,
 // and reports whether that left anything out.
 func Groups(w io.Writer, m *groups.Map, all bool) (elided bool) {
-	t := newTable("COMMUNICATOR", "KIND", "SIZE", "RANKS")
-	for _, kind := range m.Kinds() {
-		count, size := m.Shape(kind)
-		shown := 0
-		for group := range m.OfKind(kind) {
-			if shown == mostGroups && !all {
-				t.add(fmt.Sprintf("(%d more)", count-shown), kind, size, "")
-				elided = true
-				break
+	writeRows(w, []string{"COMMUNICATOR", "KIND", "SIZE", "RANKS"}, func(yield func([]string) bool) {
+		for _, kind := range m.Kinds() {
+			count, size := m.Shape(kind)
+			row, shown := []string{"", kind, strconv.Itoa(size), ""}, 0
+			for group := range m.OfKind(kind) {
+				var cut bool
+				full := shown == mostGroups && !all
+				if full {
+					row[0], row[3], cut = fmt.Sprintf("(%d more)", count-shown), "", true
+				} else {
+					row[0] = group.Comm
+					row[3], cut = members(group, all)
+				}
+				if shown, elided = shown+1, elided || cut; !yield(row) {
+					return
+				}
+				if full {
+					break
+				}
 			}
-			text, cut := members(group, all)
-			t.add(group.Comm, group.Kind, size, text)
-			shown, elided = shown+1, elided || cut
 		}
-	}
-	t.write(w)
+	})
 	return elided
 }
 

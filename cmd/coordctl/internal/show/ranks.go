@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -24,20 +25,25 @@ func RanksByNode(w io.Writer, plan api.Plan, m *groups.Map) {
 func Ranks(w io.Writer, plan api.Plan, m *groups.Map, pids ...int) {
 	planHeading(w, plan)
 	axes := axesOf(m)
-	t := newTable(withAxes(axes, "RANK", "NODE", "LOCAL RANK", "PID", "DEVICES")...)
-	for _, node := range plan.Nodes {
-		for local := range node.Ranks {
-			rank := node.FirstRank + local
-			var pid any = ""
-			if rank < len(pids) && pids[rank] != 0 {
-				pid = pids[rank]
+	writeRows(w, withAxes(axes, "RANK", "NODE", "LOCAL RANK", "PID", "DEVICES"), func(yield func([]string) bool) {
+		var row []string
+		for _, node := range plan.Nodes {
+			for local := range node.Ranks {
+				rank, pid := node.FirstRank+local, ""
+				if rank < len(pids) && pids[rank] != 0 {
+					pid = strconv.Itoa(pids[rank])
+				}
+				first, each := workerenv.DevicesOf(local, node.Ranks, len(node.Devices))
+				row = append(row[:0], strconv.Itoa(rank), node.Name, strconv.Itoa(local), pid, seatDevices(node.Devices[first:first+each]))
+				for _, axis := range axes {
+					row = append(row, strconv.Itoa(axis.at(rank)))
+				}
+				if !yield(row) {
+					return
+				}
 			}
-			first, each := workerenv.DevicesOf(local, node.Ranks, len(node.Devices))
-			row := []any{rank, node.Name, local, pid, seatDevices(node.Devices[first : first+each])}
-			t.add(append(row, coordinates(m, axes, run{rank, rank})...)...)
 		}
-	}
-	t.write(w)
+	})
 }
 
 func planHeading(w io.Writer, plan api.Plan) {
@@ -52,7 +58,7 @@ func seatTable(plan api.Plan, m *groups.Map) *table {
 	for _, node := range plan.Nodes {
 		ranks := run{node.FirstRank, node.FirstRank + node.Ranks - 1}
 		row := []any{ranks, node.Name, node.Address, seatDevices(node.Devices), place(node.Topology, node.NVLinkDomain)}
-		t.add(append(row, coordinates(m, axes, ranks)...)...)
+		t.add(append(row, coordinates(axes, ranks)...)...)
 	}
 	return t
 }
@@ -61,19 +67,30 @@ func seatDevices(devices []device.Info) string {
 	if len(devices) == 0 {
 		return "cpu"
 	}
+	if len(devices) == 1 { // as in most of the million rows that Ranks may write
+		return string(devices[0].Kind) + ":" + strconv.Itoa(devices[0].Index) + when(devices[0].Simulated, " (simulated)")
+	}
 	return aside(deviceList(devices), when(devices[0].Simulated, "simulated"))
 }
 
-func withAxes(axes []string, header ...string) []string {
+func withAxes(axes []axis, header ...string) []string {
 	for _, axis := range axes {
-		header = append(header, strings.ToUpper(axis))
+		header = append(header, strings.ToUpper(axis.name))
 	}
 	return header
 }
 
+// axis is one along which ranks lie stride apart.
+type axis struct {
+	name           string
+	stride, length int
+}
+
+func (a axis) at(rank int) int { return rank / a.stride % a.length }
+
 // axesOf returns the axes longer than 1, fastest first. Of those that run
 // alike, such as tp and etp in a model with no experts, it keeps the shortest name.
-func axesOf(m *groups.Map) (axes []string) {
+func axesOf(m *groups.Map) (axes []axis) {
 	world := m.WorldSize()
 	last := m.Coordinates(world - 1)
 	names := slices.SortedFunc(maps.Keys(last), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
@@ -89,7 +106,7 @@ func axesOf(m *groups.Map) (axes []string) {
 			}
 			if placed[name] = true; !lengths[last[name]] {
 				lengths[last[name]] = true
-				axes = append(axes, name)
+				axes = append(axes, axis{name, stride, last[name] + 1})
 			}
 		}
 	}
@@ -97,18 +114,16 @@ func axesOf(m *groups.Map) (axes []string) {
 }
 
 // coordinates returns a cell for each axis, with the values that some ranks take on it.
-func coordinates(m *groups.Map, axes []string, ranks run) []any {
-	values := make([][]int, len(axes))
-	for rank := ranks.first; rank <= ranks.last; rank++ {
-		at := m.Coordinates(rank)
-		for i, axis := range axes {
-			values[i] = append(values[i], at[axis])
-		}
-	}
+func coordinates(axes []axis, ranks run) []any {
+	var values []int
 	cells := make([]any, len(axes))
-	for i := range axes {
-		slices.Sort(values[i])
-		cells[i], _ = numbers(slices.Compact(values[i]))
+	for i, axis := range axes {
+		values = values[:0]
+		for rank := ranks.first; rank <= ranks.last; rank++ {
+			values = append(values, axis.at(rank))
+		}
+		slices.Sort(values)
+		cells[i], _ = numbers(slices.Compact(values))
 	}
 	return cells
 }

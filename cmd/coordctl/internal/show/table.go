@@ -5,11 +5,12 @@
 package show
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
-	"strings"
-	"text/tabwriter"
+	"unicode/utf8"
 
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 )
@@ -30,29 +31,47 @@ func (t *table) add(cells ...any) {
 	t.rows = append(t.rows, row)
 }
 
-// write leaves out a column that is empty in every row, and a table with no rows.
+func (t *table) write(w io.Writer) { writeRows(w, t.header, slices.Values(t.rows)) }
+
+// writeRows goes through rows twice, to measure them and to write them, and keeps none.
+//
+// It leaves out a column that is empty in every row, and a table with no rows.
 // Any other empty cell is a dash, so that the eye keeps its column.
-func (t *table) write(w io.Writer) {
-	if len(t.rows) == 0 {
-		return
+func writeRows(w io.Writer, header []string, rows iter.Seq[[]string]) {
+	const gap = 2
+	widths := make([]int, len(header))
+	for row := range rows {
+		for column, cell := range row {
+			widths[column] = max(widths[column], utf8.RuneCountInString(cli.Printable(cell)))
+		}
 	}
 	var columns []int
-	for column := range t.header {
-		if slices.ContainsFunc(t.rows, func(row []string) bool { return row[column] != "" }) {
-			columns = append(columns, column)
+	for column, title := range header {
+		if widths[column] > 0 {
+			columns, widths[column] = append(columns, column), max(widths[column], utf8.RuneCountInString(cli.Printable(title)))
 		}
 	}
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	cells := make([]string, len(columns))
-	for _, row := range slices.Concat([][]string{t.header}, t.rows) {
-		for i, column := range columns {
-			if cells[i] = cli.Printable(row[column]); cells[i] == "" {
-				cells[i] = "-"
+	if len(columns) == 0 {
+		return
+	}
+	var line []byte
+	write := func(row []string) bool {
+		line = line[:0]
+		padding := 0
+		for _, column := range columns {
+			for range padding {
+				line = append(line, ' ')
 			}
+			cell := cmp.Or(cli.Printable(row[column]), "-")
+			line, padding = append(line, cell...), widths[column]+gap-utf8.RuneCountInString(cell)
 		}
-		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+		line = append(line, '\n')
+		_, err := w.Write(line)
+		return err == nil
 	}
-	aligned.Flush()
+	if write(header) {
+		rows(write)
+	}
 }
 
 // field writes values one under another beside a label, and nothing if all are empty.
