@@ -26,7 +26,7 @@ WITH_TOOLS := PATH="$(KUBERNETES):$$PATH:$(TOOLS)/tools/bin"
 # The folders that have a kind of test. Linking the others' tests would cost a minute.
 having = $(sort $(dir $(shell grep -rl --include='*_test.go' '^func $(1)' ./probe ./integration)))
 
-.PHONY: build demo test test-frameworks test-system lint cross soak bench dist sysroot tools container-tools clean
+.PHONY: build demo test test-frameworks test-system lint cross soak bench bench-full dist sysroot tools container-tools clean
 
 build: ## the three programs, in bin/
 	go build -o bin/ ./cmd/...
@@ -51,13 +51,16 @@ lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters,
 	$(WITH_TOOLS) ruff check .
 	cd python && $(WITH_TOOLS) mypy
 
-# Nothing runs these builds, so they are spared the optimiser. The tests build for Linux with cgo, so
-# only the packages that use cgo or call the kernel are built for it again, which leaves out etcd.
+# Nothing runs these builds, so they are spared the optimiser. etcd takes minutes to compile, so the
+# packages that import it are built only for Windows. Their other files are those that the tests
+# build for Linux, and integration/layout checks that they have none for macOS alone.
 compile = CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
+WITHOUT_ETCD = $(shell go list -f '{{.ImportPath}} {{.Deps}}' ./api ./cmd/... ./examples/... ./groups ./internal/... ./launcher/... ./probe/... | grep -v go.etcd.io | cut -d' ' -f1)
 cross: ## compile without cgo, for each platform
-	$(call compile,linux,arm64) ./probe/... ./launcher/...
-	$(call compile,darwin,arm64) ./...
-	$(call compile,windows,amd64) ./...
+	@echo "compiling for linux/arm64 and darwin/arm64"
+	@$(call compile,linux,arm64) $(WITHOUT_ETCD)
+	@$(call compile,darwin,arm64) $(WITHOUT_ETCD)
+	$(call compile,windows,amd64) ./cmd/... ./examples/...
 
 soak: export COORD_SOAK_SEED := $(or $(COORD_SOAK_SEED),$(strip $(shell od -An -N4 -tu4 /dev/urandom)))
 soak: ## as root: a long simulation of the planner, then 1,000 faults on the real binaries, half of them in a hosted job
@@ -65,7 +68,10 @@ soak: ## as root: a long simulation of the planner, then 1,000 faults on the rea
 	go test -count=1 -timeout 0 -run '^TestSimulation' ./coordinator/internal/planner -rapid.seed=$(COORD_SOAK_SEED) -rapid.checks=20000 -rapid.steps=100
 	COORD_SOAK_FAULTS=500 go test -v -count=1 -timeout 0 -tags system -run '^TestSystemSoak' ./integration/faults
 
-bench: $(COORD_TEST_PYTHON) ## every speed and memory goal, beside its baseline
+bench: $(COORD_TEST_PYTHON) ## every headline figure beside its baseline, in about 15 minutes
+	COORD_BENCH_QUICK=1 go test $(TESTFLAGS) -v -count=1 -timeout 0 -tags bench ./integration/bench
+
+bench-full: $(COORD_TEST_PYTHON) ## every speed and memory goal, in over two hours
 	go test $(TESTFLAGS) -v -count=1 -timeout 0 -tags bench ./integration/bench
 
 dist: $(TOOLS)/tools/bin/etcd ## archives, wheels and checksums, in dist/
