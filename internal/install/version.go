@@ -1,4 +1,4 @@
-// Package install tells which version of rankcoord this is, and where it keeps its state.
+// Package install tells which version of rankcoord this is, and where it keeps its state and its temporary files.
 package install
 
 import "runtime/debug"

@@ -18,6 +18,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/rankcoord/rankcoord/internal/install"
 )
 
 // WatchVariable is passed, if a worker has it, to start in watch.py. The script does not see it.
@@ -52,7 +54,7 @@ func Install(env []string) ([]string, error) {
 // pathEntry names a folder in the archive. The name is random because the path
 // holds a process id, which passes to a stranger once this process has ended.
 var pathEntry = sync.OnceValues(func() (_ string, err error) {
-	if served, err = MemoryFile(); err != nil {
+	if served, err = install.MemoryFile("hook"); err != nil {
 		return "", err
 	}
 	folder := "rankcoord-" + rand.Text()

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/rankcoord/rankcoord/launcher/hook"
+	"github.com/rankcoord/rankcoord/internal/install"
 )
 
 const (
@@ -41,7 +41,7 @@ type Journal struct {
 
 // NewJournal returns a journal that starts with some lines.
 func NewJournal(lines string) (*Journal, error) {
-	file, err := hook.MemoryFile()
+	file, err := install.MemoryFile("journal")
 	if err != nil {
 		return nil, err
 	}

@@ -2,23 +2,12 @@ package embedetcd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net/http"
-	"net/url"
 	"slices"
-	"time"
 
-	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
-
-	"github.com/rankcoord/rankcoord/internal/httpserve"
 )
-
-// changeTimeout bounds one change of membership.
-const changeTimeout = 4 * time.Second
 
 // application is an empty member's request to be let into a running cluster.
 type application struct {
@@ -28,29 +17,10 @@ type application struct {
 
 // askAdmission returns the peer address of every member, this one now among them.
 func (p *peerPort) askAdmission(ctx context.Context, leader string) (members []string, err error) {
-	body, err := json.Marshal(application{p.cfg.Self, p.cfg.Peers})
-	if err != nil {
-		return nil, err
-	}
 	ctx, cancel := context.WithTimeout(ctx, 2*statusTimeout+changeTimeout)
 	defer cancel()
-	err = p.call(ctx, http.MethodPost, leader, admitPath, body, &members)
+	err = p.post(ctx, leader, admitPath, application{p.cfg.Self, p.cfg.Peers}, &members)
 	return members, err
-}
-
-func (p *peerPort) serveAdmit(w http.ResponseWriter, r *http.Request) {
-	var app application
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxMessage)).Decode(&app); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
-		return
-	}
-	// The listener's limit on an idle read would end r's context too early.
-	members, err := p.admit(context.WithoutCancel(r.Context()), app)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusConflict)
-		return
-	}
-	_ = httpserve.WriteJSON(w, http.StatusOK, members)
 }
 
 // admit removes the dead member that the applicant replaces, if there is one,
@@ -61,7 +31,7 @@ func (p *peerPort) admit(ctx context.Context, app application) (members []string
 	}
 	defer p.admitting.Unlock()
 	etcd := p.state.Load().etcd
-	if etcd == nil || etcd.Leader() != etcd.MemberID() {
+	if !leads(etcd) {
 		return nil, errors.New("it no longer leads")
 	}
 	if app.Self, err = p.cfg.peerAddress(app.Self); err != nil {
@@ -86,11 +56,7 @@ func (p *peerPort) admit(ctx context.Context, app application) (members []string
 		}
 		p.cfg.Logger.Info("removed an etcd member for its replacement", "old", addressOf(old), "new", app.Self)
 	}
-	// etcd makes IDs from the time in seconds, so a quick retry would get a removed one.
-	added, err := etcd.AddMember(ctx, membership.Member{
-		ID:             types.ID(rand.Uint64()),
-		RaftAttributes: membership.RaftAttributes{PeerURLs: []string{p.cfg.url(app.Self).String()}, IsLearner: true},
-	})
+	added, err := etcd.AddMember(ctx, p.cfg.newLearner(app.Self))
 	if err != nil {
 		return nil, fmt.Errorf("it could not add %s: %w", app.Self, err)
 	}
@@ -114,14 +80,4 @@ func predecessor(members []*membership.Member, app application) *membership.Memb
 		}
 	}
 	return unlisted
-}
-
-func addressOf(m *membership.Member) string { return hostOf(m.PeerURLs[0]) }
-
-func hostOf(rawURL string) string {
-	u, err := url.Parse(rawURL)
-	if err != nil {
-		return rawURL
-	}
-	return u.Host
 }

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/await"
 )
 
 const (
@@ -46,10 +48,7 @@ func (s *Server) startWithPeers(ctx context.Context) error {
 			s.cfg.Logger.Info("etcd is waiting", "for", string(reason))
 			logged = reason
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pollInterval):
-		}
+		await.Sleep(ctx, pollInterval)
 	}
 	return fmt.Errorf("etcd was still waiting for %s: %w", string(reason), context.Cause(ctx))
 }

@@ -106,10 +106,9 @@ func (c Config) normalize() (Config, error) {
 	}
 	c.Self = self
 	if c.PeerPort == 0 {
-		_, port, _ := net.SplitHostPort(self)
-		c.PeerPort, err = strconv.Atoi(port)
+		c.PeerPort = address.Port(self)
 	}
-	return c, err
+	return c, nil
 }
 
 func (c Config) peerAddress(peer string) (string, error) {

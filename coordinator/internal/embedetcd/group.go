@@ -85,7 +85,7 @@ func (g *Group) Voters() []Member {
 }
 
 // Leads reports whether this member believes that it is Raft's leader.
-func (g *Group) Leads() bool { return g.etcd.Leader() == g.etcd.MemberID() }
+func (g *Group) Leads() bool { return leads(g.etcd) }
 
 // HasLeader reports whether this member knows of a leader.
 func (g *Group) HasLeader() bool { return g.etcd.Lead() != 0 }

@@ -2,101 +2,19 @@ package embedetcd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
-	"net/http"
 	"slices"
 	"strconv"
 	"time"
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/client/pkg/v3/types"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/membership"
-	"go.etcd.io/etcd/server/v3/etcdserver/api/rafthttp"
-
-	"github.com/rankcoord/rankcoord/internal/await"
-	"github.com/rankcoord/rankcoord/internal/httpserve"
 )
 
-// The routes that a Group adds to the peer port.
-const (
-	enterPath  = "/rankcoord/enter"
-	readyPath  = "/rankcoord/ready"
-	resignPath = "/rankcoord/resign"
-)
-
-const (
-	groupPace = 5 * time.Millisecond
-	// resignLimit bounds handing over. A member that has not is missed, as one that is killed would be.
-	resignLimit = 2 * time.Second
-	// lastToLeave is how long a leader that resigns lets its followers go first, as they all do when a job ends.
-	lastToLeave = 30 * time.Millisecond
-)
-
-// openPort opens the peer port, unless it is open.
-func (g *Group) openPort() (_ *peerPort, err error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if g.port != nil {
-		return g.port, nil
-	}
-	s := g.server
-	cfg := s.cfg
-	if cfg.Secret != nil {
-		cfg.Host = "" // the member's address may change
-	}
-	if g.port, err = openPeerPort(cfg, g.tls, false); err != nil {
-		return nil, fmt.Errorf("cannot open etcd's peer port: %w", err)
-	}
-	port := g.port
-	s.tasks.Go(func() { s.fail(port.serve()) })
-	if g.etcd != nil {
-		g.serve(port)
-	}
-	return port, nil
-}
-
-// serve puts the launched etcd behind the peer port.
-func (g *Group) serve(port *peerPort) {
-	handle(port, enterPath, g.enter)
-	handle(port, resignPath, func(ctx context.Context, m Member) (any, error) { return nil, g.Remove(ctx, m) })
-	handle(port, readyPath, func(context.Context, Member) (any, error) { return g.ready(), nil })
-	port.mux.Handle(rafthttp.RaftSnapshotPrefix, lendFolder(g.life, g.etcd, http.HandlerFunc(port.serveRaft)))
-	port.announce("", g.etcd)
-	g.server.tasks.Go(g.watch)
-}
-
-func handle(port *peerPort, path string, answer func(context.Context, Member) (any, error)) {
-	port.mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
-		var m Member
-		var result any
-		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxMessage)).Decode(&m)
-		if err == nil {
-			result, err = answer(context.WithoutCancel(r.Context()), m)
-		}
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusConflict)
-			return
-		}
-		_ = httpserve.WriteJSON(w, http.StatusOK, result)
-	})
-}
-
-func (g *Group) call(ctx context.Context, peer, path string, m Member, answer any) error {
-	ctx, cancel := context.WithTimeout(ctx, statusTimeout+changeTimeout)
-	defer cancel()
-	body, _ := json.Marshal(m) // it has only numbers and text
-	return g.openedPort().call(ctx, http.MethodPost, peer, path, body, answer)
-}
-
-func (g *Group) openedPort() *peerPort {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.port
-}
+// groupPace is how often a member looks again while it enters or leaves.
+const groupPace = 5 * time.Millisecond
 
 // joinGroup makes this member a learner, and returns once it has a vote.
 func (s *Server) joinGroup(ctx context.Context) error {
@@ -146,9 +64,9 @@ type admission struct {
 func (g *Group) caughtUp() bool { return g.etcd.AppliedIndex() >= g.entered }
 
 // enter adds a learner, which cannot cost the quorum.
-func (g *Group) enter(ctx context.Context, m Member) (_ any, err error) {
+func (g *Group) enter(ctx context.Context, m Member) (_ admission, err error) {
 	if r := g.openedPort().ask(ctx, m.Peer); r.err != nil {
-		return nil, fmt.Errorf("it cannot reach %s: %w", m.Peer, r.err)
+		return admission{}, fmt.Errorf("it cannot reach %s: %w", m.Peer, r.err)
 	}
 	err = g.change(ctx, func(ctx context.Context) ([]*membership.Member, error) {
 		switch members := g.Members(); {
@@ -158,11 +76,9 @@ func (g *Group) enter(ctx context.Context, m Member) (_ any, err error) {
 			return nil, errors.New("the group is full")
 		}
 		cfg := g.server.cfg
-		return g.etcd.AddMember(ctx, membership.Member{
-			ID:             types.ID(rand.Uint64()),
-			RaftAttributes: membership.RaftAttributes{PeerURLs: []string{cfg.url(m.Peer).String()}, IsLearner: true},
-			Attributes:     membership.Attributes{Name: m.Name, ClientURLs: []string{cfg.url(net.JoinHostPort(m.Host(), strconv.Itoa(m.ClientPort))).String()}},
-		})
+		learner := cfg.newLearner(m.Peer)
+		learner.Name, learner.ClientURLs = m.Name, []string{cfg.url(net.JoinHostPort(m.Host(), strconv.Itoa(m.ClientPort))).String()}
+		return g.etcd.AddMember(ctx, learner)
 	})
 	in := admission{Index: g.etcd.CommittedIndex()}
 	for _, member := range g.Members() {
@@ -183,38 +99,4 @@ func (g *Group) Ready(ctx context.Context, m Member) (ready bool) {
 		_, _ = g.etcd.Alarm(ctx, &pb.AlarmRequest{Action: pb.AlarmRequest_GET})
 	}
 	return ready
-}
-
-// resign takes this member out of the group, so that the rest keep a quorum however many more leave.
-func (g *Group) resign() {
-	ctx, cancel := context.WithTimeout(context.Background(), resignLimit)
-	defer cancel()
-	self := Member{ID: uint64(g.etcd.MemberID())}
-	for followed := time.Now(); !g.removed(); {
-		others := slices.DeleteFunc(g.Voters(), func(m Member) bool { return m.Self || !m.Heard })
-		leader := slices.IndexFunc(others, func(m Member) bool { return m.ID == g.etcd.Lead() })
-		switch {
-		case len(others) == 0:
-			return
-		case leader >= 0:
-			if followed = time.Now(); g.call(ctx, others[leader].Peer, resignPath, self, new(any)) == nil {
-				return
-			}
-		case g.Leads() && time.Since(followed) > lastToLeave:
-			g.handOver(ctx, others[0])
-		}
-		if !await.Sleep(ctx, groupPace) {
-			return
-		}
-	}
-}
-
-func (g *Group) handOver(ctx context.Context, to Member) {
-	_ = g.change(ctx, func(ctx context.Context) ([]*membership.Member, error) { // the caller looks at who leads
-		ctx, cancel := context.WithTimeout(ctx, handoverTimeout)
-		defer cancel()
-		go g.etcd.MoveLeader(ctx, uint64(g.etcd.MemberID()), to.ID) //nolint:errcheck // it would look only once a tick
-		g.awaitLead(ctx, false)
-		return nil, nil
-	})
 }

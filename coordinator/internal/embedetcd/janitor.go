@@ -60,7 +60,7 @@ func (j *janitor) sweep(ctx context.Context, now time.Time) error {
 	case full && revision != j.futileAt && now.After(j.restUntil):
 		defer func() { j.restUntil = time.Now().Add(10 * time.Since(now)) }()
 		return j.reclaim(ctx, revision)
-	case compactTo > j.etcd.KV().FirstRev() && compactTo > 0 && j.etcd.Leader() == j.etcd.MemberID():
+	case compactTo > j.etcd.KV().FirstRev() && compactTo > 0 && leads(j.etcd):
 		return j.compact(ctx, &pb.CompactionRequest{Revision: compactTo})
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/transport"
 
+	"github.com/rankcoord/rankcoord/internal/install"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
@@ -33,15 +34,15 @@ func peerKeys(secret *trust.Secret, write func(name string, content []byte) (pat
 
 // keepInMemory writes a file that lasts until the member is closed. It is a temporary file where it cannot be in memory.
 func (s *Server) keepInMemory(name string, content []byte) (string, error) {
-	path, release, err := memoryFile("rankcoord-" + name)
+	file, err := install.MemoryFile(name)
+	release := func() { file.Close() }
 	if err != nil {
-		file, err := os.CreateTemp("", "rankcoord-*-"+name)
-		if err != nil {
+		if file, err = os.CreateTemp("", "rankcoord-*-"+name); err != nil {
 			return "", err
 		}
 		file.Close()
-		path, release = file.Name(), func() { os.Remove(file.Name()) }
+		release = func() { os.Remove(file.Name()) }
 	}
 	s.releases = append(s.releases, release)
-	return path, os.WriteFile(path, content, 0o600)
+	return file.Name(), os.WriteFile(file.Name(), content, 0o600)
 }

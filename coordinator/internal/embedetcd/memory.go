@@ -59,9 +59,9 @@ func newInMemory(cfg config.ServerConfig) (*etcdserver.EtcdServer, error) {
 	if err := os.MkdirAll(filepath.Dir(cfg.BackendPath()), 0o700); err != nil {
 		return nil, err
 	}
-	if path, release, err := memoryFile("rankcoord-store"); err == nil {
-		defer release()
-		_ = os.Symlink(path, cfg.BackendPath()) // or else the database is an ordinary file
+	if file, err := install.MemoryFile("store"); err == nil {
+		defer file.Close()
+		_ = os.Symlink(file.Name(), cfg.BackendPath()) // or else the database is an ordinary file
 	}
 	etcd, err := etcdserver.NewServer(cfg)
 	if err != nil {

@@ -1,19 +1,12 @@
 package embedetcd
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/url"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -73,7 +66,7 @@ func openPeerPort(cfg Config, info transport.TLSInfo, hasData bool) (*peerPort, 
 	mux := http.NewServeMux()
 	p.mux = mux
 	mux.HandleFunc("GET "+statusPath, p.serveStatus)
-	mux.HandleFunc("POST "+admitPath, p.serveAdmit)
+	handle(p, admitPath, p.admit)
 	mux.HandleFunc("/", p.serveRaft)
 	var handler http.Handler = mux
 	if cfg.Secret == nil { // no web page gets past mutual TLS
@@ -147,7 +140,7 @@ func (p *peerPort) serveRaft(w http.ResponseWriter, r *http.Request) {
 func (p *peerPort) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	state := p.state.Load()
 	st := status{Peers: p.cfg.Peers, Founding: state.founding, HasData: state.hasData}
-	if etcd := state.etcd; etcd != nil && etcd.Leader() == etcd.MemberID() {
+	if etcd := state.etcd; leads(etcd) {
 		for _, m := range etcd.Cluster().Members() {
 			st.Leads = append(st.Leads, uint64(m.ID))
 		}
@@ -179,39 +172,4 @@ func (p *peerPort) ask(ctx context.Context, peer string) report {
 		return report{peer: peer, err: err}
 	}
 	return report{peer: peer, status: st}
-}
-
-func (p *peerPort) call(ctx context.Context, method, peer, path string, body []byte, answer any) error {
-	req, err := http.NewRequestWithContext(ctx, method, p.cfg.url(peer).String()+path, bytes.NewReader(body))
-	if err != nil {
-		return err
-	}
-	resp, err := p.client.Do(req)
-	if err != nil {
-		return brief(err)
-	}
-	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxMessage))
-	if err != nil {
-		return brief(err)
-	}
-	if resp.StatusCode != http.StatusOK {
-		return fmt.Errorf("%.300s", strings.TrimSpace(string(data)))
-	}
-	return json.Unmarshal(data, answer)
-}
-
-// brief drops the URL and the socket's addresses from err, so that the same
-// trouble reads the same each time and is logged once.
-func brief(err error) error {
-	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("it has another secret: %w", e.Err)
-	}
-	if e, ok := errors.AsType[*net.OpError](err); ok {
-		return e.Err
-	}
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		return e.Err
-	}
-	return err
 }
