@@ -84,7 +84,7 @@ func NewAgentClient(addr string, opts ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if path := strings.TrimPrefix(addr, "unix://"); strings.ContainsAny(path, `/\`) && !strings.Contains(path, "://") {
+	if path, ok := address.SocketPath(addr); ok {
 		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", path)
 		}

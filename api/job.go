@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -79,6 +80,9 @@ type Command struct {
 	Varies bool `json:"varies,omitempty"`
 }
 
+// MaxOutputBytes is as much of an Exit's Output as is kept.
+const MaxOutputBytes = 8 << 10
+
 // Exit reports the end of a worker.
 type Exit struct {
 	Generation int64 `json:"generation"`
@@ -86,7 +90,7 @@ type Exit struct {
 	// Status is the exit status, or 128 plus the number of the signal that killed the worker.
 	Status int    `json:"status"`
 	Signal string `json:"signal,omitempty"`
-	// Output is the worker's traceback or last lines. Only its last 8 KiB are kept.
+	// Output is the worker's traceback or last lines. Only its last MaxOutputBytes are kept.
 	Output string `json:"output,omitempty"`
 	// Log is the end of both of the worker's streams. Of the failures, only a PastFailure has it.
 	Log string `json:"log,omitempty"`
@@ -110,6 +114,12 @@ func (e Exit) Precedes(other Exit) bool {
 		return other.PeerLost
 	}
 	return !e.Time.IsZero() && e.Time.Before(other.Time)
+}
+
+// LastLine returns the last line of Output that is not blank, which in a traceback names the exception.
+func (e Exit) LastLine() string {
+	output := strings.TrimSpace(e.Output)
+	return output[strings.LastIndexByte(output, '\n')+1:]
 }
 
 // Failure is an Exit that ended a generation.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
@@ -175,10 +176,7 @@ func describeDevices(assignments []api.Assignment) string {
 	}
 	var indices []string
 	for _, a := range assignments {
-		if len(a.Devices) == 0 {
-			a.Devices = []api.Device{a.Device}
-		}
-		for _, d := range a.Devices {
+		for _, d := range workerenv.OwnDevices(a) {
 			indices = append(indices, strconv.Itoa(d.Index))
 		}
 	}

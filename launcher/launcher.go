@@ -79,6 +79,5 @@ func Supervise(ctx context.Context, cfg Config) error {
 // to pass them to, those that would end any program do.
 func (cfg *Config) classify(received os.Signal, haveWorkers bool) (sig syscall.Signal, stops bool) {
 	sig, _ = received.(syscall.Signal)
-	usual := []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
-	return sig, slices.Contains(cfg.StopSignals, sig) || !haveWorkers && slices.Contains(usual, sig)
+	return sig, slices.Contains(cfg.StopSignals, sig) || !haveWorkers && slices.Contains(supervise.StopSignals(), sig)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/address"
 )
 
 // LocalRank returns the local rank that whatever started this process gave it, or else 0.
@@ -29,7 +30,7 @@ func LocalRank(getenv func(string) string) (int, error) {
 // AgentAddress spells out the address from which client was made, for the
 // worker's COORD_AGENT. The agent's own idea of it may not hold in a container.
 func AgentAddress(given string, client *api.Client) (string, error) {
-	if path := strings.TrimPrefix(given, "unix://"); strings.ContainsAny(path, `/\`) && !strings.Contains(path, "://") {
+	if path, ok := address.SocketPath(given); ok {
 		return filepath.Abs(path)
 	}
 	return client.Servers()[0].String(), nil

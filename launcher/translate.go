@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 	"github.com/rankcoord/rankcoord/probe"
 	"github.com/rankcoord/rankcoord/probe/device"
 )
@@ -16,10 +16,7 @@ import (
 // the devices in visible. The other workers' devices drop out of the mask if
 // they cannot be seen; one of the worker's own is an error.
 func Translate(a api.Assignment, visible probe.Report) (api.Assignment, error) {
-	own := slices.Clone(a.Devices)
-	if len(own) == 0 {
-		own = []api.Device{a.Device}
-	}
+	own := workerenv.OwnDevices(a)
 	masked, places := keepVisible(a, own, visible)
 	mask, ordinals, err := probe.Translate(visible, masked, namesByUUID(a))
 	if err != nil {
@@ -45,7 +42,7 @@ func Translate(a api.Assignment, visible probe.Report) (api.Assignment, error) {
 	}
 	a.Env = maps.Clone(a.Env)
 	maps.Copy(a.Env, mask)
-	renumber(a.Env, own)
+	workerenv.Renumber(a)
 	return a, nil
 }
 
@@ -79,22 +76,4 @@ func namesByUUID(a api.Assignment) bool {
 	return a.Device.UUID != "" && slices.ContainsFunc(device.MaskVariables(a.Device.Vendor), func(name string) bool {
 		return strings.Contains(a.Env[name], a.Device.UUID)
 	})
-}
-
-// renumber corrects those of the frameworks' variables that carry an ordinal.
-func renumber(env map[string]string, own []api.Device) {
-	ordinals := make([]string, len(own))
-	for i, d := range own {
-		ordinals[i] = strconv.Itoa(d.Ordinal)
-	}
-	all := strings.Join(ordinals, ",")
-	for name, value := range map[string]string{
-		"DEVICE_ID":            ordinals[0],
-		"JAX_LOCAL_DEVICE_IDS": all,
-		"FLAGS_selected_" + string(own[0].Kind) + "s": all,
-	} {
-		if _, set := env[name]; set {
-			env[name] = value
-		}
-	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -141,8 +140,8 @@ func (s *supervisor) sayFailure() {
 	}
 	s.wait.blamed = f.Generation
 	logger := s.Logger.With("generation", f.Generation)
-	if output := strings.TrimSpace(f.Output); output != "" {
-		logger = logger.With("last_line", output[strings.LastIndexByte(output, '\n')+1:])
+	if line := f.LastLine(); line != "" {
+		logger = logger.With("last_line", line)
 	}
 	logger.Warn(f.String())
 }

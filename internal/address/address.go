@@ -61,3 +61,9 @@ func Port(hostport string) int {
 	port, _ := strconv.Atoi(text)
 	return port
 }
+
+// SocketPath returns the path in s, if s names a Unix socket: by a path that has a slash, with or without unix://.
+func SocketPath(s string) (path string, ok bool) {
+	path = strings.TrimPrefix(s, "unix://")
+	return path, strings.ContainsAny(path, `/\`) && !strings.Contains(path, "://")
+}

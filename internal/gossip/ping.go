@@ -5,10 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/netip"
-	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 const (
@@ -71,7 +71,7 @@ func (e *Endpoint) ping(ctx context.Context, p ping) Reply {
 	go func() {
 		if answer, err := e.exchange(ctx, p.Addr, msg); err == nil {
 			in.stream <- in.judge(answer)
-		} else if errors.Is(err, syscall.ECONNREFUSED) {
+		} else if ports.Refused(err) {
 			in.stream <- Reply{Reach: model.Refuses}
 		}
 	}()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"syscall"
 
 	"golang.org/x/net/netutil"
 
@@ -20,9 +19,6 @@ const (
 	// kernel may grant less, which costs some resends.
 	coordinatorBuffer = 4 << 20
 )
-
-// winsockRefused is Windows' ECONNREFUSED, which package syscall does not equate with that name.
-const winsockRefused = syscall.Errno(10061)
 
 // sockets is all that an endpoint needs of the network.
 type sockets interface {
@@ -93,11 +89,7 @@ func (s *hostSockets) writeTo(b []byte, to netip.AddrPort) error {
 func (s *hostSockets) accept() (net.Conn, error) { return s.tcp.Accept() }
 
 func (s *hostSockets) dial(ctx context.Context, to netip.AddrPort) (net.Conn, error) {
-	conn, err := s.dialer.DialContext(ctx, "tcp", to.String())
-	if errors.Is(err, winsockRefused) {
-		err = syscall.ECONNREFUSED
-	}
-	return conn, err
+	return s.dialer.DialContext(ctx, "tcp", to.String())
 }
 
 func (s *hostSockets) port() uint16 { return s.udp.LocalAddr().(*net.UDPAddr).AddrPort().Port() }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 // ListenUnix listens on a Unix socket that any user may connect to, since pods
@@ -51,8 +53,7 @@ func removeStaleSocket(path string) error {
 		conn.Close()
 		return fmt.Errorf("another process is serving the socket %s: stop it or choose another path", path)
 	}
-	const windowsRefused = syscall.Errno(10061) // WSAECONNREFUSED
-	if !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, windowsRefused) {
+	if !ports.Refused(err) {
 		return fmt.Errorf("cannot tell whether the socket is in use: %w", err)
 	}
 	return os.Remove(path)

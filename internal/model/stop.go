@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strings"
 	"unicode"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -49,7 +48,6 @@ type Symptom struct {
 // SymptomOf returns the Symptom of a failure.
 func SymptomOf(exit api.Exit) Symptom {
 	const longest = 200
-	output := strings.TrimSpace(exit.Output)
-	line := slices.DeleteFunc([]rune(output[strings.LastIndexByte(output, '\n')+1:]), unicode.IsDigit)
+	line := slices.DeleteFunc([]rune(exit.LastLine()), unicode.IsDigit)
 	return Symptom{Status: exit.Status, Line: string(line[:min(len(line), longest)])}
 }

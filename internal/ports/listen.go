@@ -37,3 +37,9 @@ func InUse(err error) bool {
 	const windowsInUse = syscall.Errno(10048) // WSAEADDRINUSE
 	return errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, windowsInUse)
 }
+
+// Refused reports whether err says that nothing listens at an address.
+func Refused(err error) bool {
+	const windowsRefused = syscall.Errno(10061) // WSAECONNREFUSED
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, windowsRefused)
+}

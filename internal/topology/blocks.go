@@ -8,10 +8,7 @@ import (
 
 // addBlockSizes takes in a list of sizes, which may be nil.
 func (f *fabric) addBlockSizes(list *document.Node) error {
-	if list == nil || list.Kind == document.Null {
-		return nil
-	}
-	for _, item := range list.Items() {
+	for _, item := range itemsOf(list) {
 		size, err := item.Int()
 		if err != nil {
 			return err

@@ -72,8 +72,7 @@ func CheckExit(job api.Job, exit *api.Exit) (news bool, err error) {
 	case exit.Rank < 0 || exit.Rank >= job.WorldSize:
 		return false, noSuchRank(exit.Rank, job.WorldSize)
 	}
-	const kept = 8 << 10
-	exit.Output = exit.Output[max(len(exit.Output)-kept, 0):]
+	exit.Output = exit.Output[max(len(exit.Output)-api.MaxOutputBytes, 0):]
 	exit.Log = exit.Log[max(len(exit.Log)-api.MaxLogBytes, 0):]
 	exit.Signal = exit.Signal[:min(len(exit.Signal), 32)]
 	exit.Hang = exit.Hang[:min(len(exit.Hang), 1<<10)]

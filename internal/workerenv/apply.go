@@ -62,6 +62,12 @@ func Apply(base []string, a api.Assignment) []string {
 	return list
 }
 
+// Set returns a copy of env, a list of NAME=VALUE, in which name has that value and no other.
+func Set(env []string, name, value string) []string {
+	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return append(env, name+"="+value)
+}
+
 // Script is Apply as lines for a POSIX shell to evaluate.
 func Script(a api.Assignment) string {
 	var script strings.Builder
@@ -69,7 +75,7 @@ func Script(a api.Assignment) string {
 		script.WriteString("unset " + name + "\n")
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Env)) {
-		script.WriteString("export " + name + "=" + quote(a.Env[name]) + "\n")
+		script.WriteString("export " + name + "=" + Quote(a.Env[name]) + "\n")
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.EnvDefaults)) {
 		script.WriteString("export " + name + "=\"${" + name + "-" + escapeDefault(a.EnvDefaults[name]) + "}\"\n")
@@ -85,7 +91,8 @@ func staleMasks(a api.Assignment) []string {
 	})
 }
 
-func quote(value string) string { return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'" }
+// Quote makes one word of a value, for a POSIX shell.
+func Quote(value string) string { return "'" + strings.ReplaceAll(value, "'", `'\''`) + "'" }
 
 // escapeDefault makes a value safe as the word in "${NAME-word}". Shells differ
 // on quotes there, so anything unusual goes through printf.
@@ -94,5 +101,5 @@ func escapeDefault(value string) string {
 	if strings.Trim(value, plain) == "" {
 		return value
 	}
-	return "$(printf %s " + quote(value) + ")"
+	return "$(printf %s " + Quote(value) + ")"
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"net"
 	"strconv"
-	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
@@ -110,22 +109,10 @@ func (w worker) jax(env variables) {
 	env["JAX_PROCESS_ID"] = itoa(w.a.Rank)
 	env["JAX_NUM_PROCESSES"] = itoa(w.a.WorldSize)
 	if w.a.Device.Kind != device.CPU {
-		env["JAX_LOCAL_DEVICE_IDS"] = w.ordinals()
+		env["JAX_LOCAL_DEVICE_IDS"] = ordinalsOf(*w.a)
 	}
 }
 
 func (w worker) master() string { return net.JoinHostPort(w.MasterAddr, itoa(w.MasterPort)) }
-
-// ordinals lists the worker's own devices as its runtime numbers them.
-func (w worker) ordinals() string {
-	if len(w.a.Devices) == 0 {
-		return itoa(w.a.Device.Ordinal)
-	}
-	list := make([]string, len(w.a.Devices))
-	for i, d := range w.a.Devices {
-		list[i] = itoa(d.Ordinal)
-	}
-	return strings.Join(list, ",")
-}
 
 func itoa(n int) string { return strconv.Itoa(n) }

@@ -77,7 +77,7 @@ func (w worker) paddle(env, defaults variables) {
 		env["PADDLE_DISTRI_BACKEND"], env["PADDLE_XCCL_BACKEND"] = "xccl", string(kind)
 		fallthrough
 	default:
-		env["FLAGS_selected_"+string(kind)+"s"] = w.ordinals()
+		env["FLAGS_selected_"+string(kind)+"s"] = ordinalsOf(*w.a)
 	}
 	maps.Copy(defaults, paddleTuning[a.Device.Vendor])
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
 // maxLine bounds the command line that is stored with a job.
@@ -45,7 +46,7 @@ func shellWord(arg string) string {
 	if matches(`^[\w@%+=:,./-]+$`, arg) {
 		return arg
 	}
-	return "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	return workerenv.Quote(arg)
 }
 
 func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }

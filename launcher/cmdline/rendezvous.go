@@ -154,7 +154,7 @@ func hostedAt(source, host string, defaultPort int) (Rendezvous, error) {
 	return Rendezvous{Way: Hosted, Address: hostPort}, nil
 }
 
-// applyConf reads --rdzv-conf.
+// applyConf reads --rdzv-conf, from which heededConf has taken the unknown keys.
 func (f *Flags) applyConf(l *Launch) error {
 	l.JoinTimeout, l.CloseTimeout = defaultJoinTimeout, 5*time.Second
 	// torchrun gives up on a node after some heartbeats: by default 3, 5 s apart.
@@ -193,8 +193,6 @@ func (f *Flags) applyConf(l *Launch) error {
 			if !strings.EqualFold(value, "tcp") {
 				err = errors.New("only tcp is supported; give --rdzv-endpoint HOST:PORT")
 			}
-		default:
-			err = errors.New("not supported; the keys are is_host, join_timeout, timeout, last_call_timeout, read_timeout, close_timeout, heartbeat_timeout, keep_alive_interval, keep_alive_max_attempt and store_type")
 		}
 		if err != nil {
 			return fmt.Errorf("--rdzv-conf %q: %w", entry, err)

@@ -7,18 +7,15 @@ import (
 	"slices"
 	"strings"
 	"syscall"
-)
 
-// stopSignals lists the signals that would otherwise end a launcher with no grace for its workers.
-func stopSignals() []syscall.Signal {
-	return []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
-}
+	"github.com/rankcoord/rankcoord/launcher/supervise"
+)
 
 // Notify catches the signals that are always passed on to workers, and any
 // others, such as a Workers' StopSignals, until release is called.
 func Notify(others ...syscall.Signal) (_ <-chan os.Signal, release func()) {
 	signals := make(chan os.Signal, 8)
-	for _, sig := range slices.Concat(stopSignals(), passedSignals(), others) {
+	for _, sig := range slices.Concat(supervise.StopSignals(), passedSignals(), others) {
 		if sig != syscall.SIGHUP || !signal.Ignored(sig) { // nohup means it
 			signal.Notify(signals, sig)
 		}
@@ -30,7 +27,7 @@ func Notify(others ...syscall.Signal) (_ <-chan os.Signal, release func()) {
 
 // parseSignals returns the signals that stop a launcher: the usual four, and those that text lists.
 func parseSignals(text string) ([]syscall.Signal, error) {
-	signals := stopSignals()
+	signals := supervise.StopSignals()
 	for _, name := range strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' }) {
 		sig := catchable(name)
 		if sig == 0 {

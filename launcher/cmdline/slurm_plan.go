@@ -9,6 +9,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
 // SlurmTask is one task of a step that runs a submitted job's workers. Slurm has chosen its
@@ -43,7 +44,7 @@ func (t *SlurmTask) OtherDevices(cause error) error {
 // Check compares an assignment with the step. Real devices are left to a probe,
 // which knows them by more than a number.
 func (t *SlurmTask) Check(a api.Assignment) (warning string, err error) {
-	for _, d := range append([]api.Device{a.Device}, a.Devices...) {
+	for _, d := range workerenv.OwnDevices(a) {
 		if d.Simulated && t.gpus != "" && !slices.Contains(strings.Split(t.gpus, ","), strconv.Itoa(d.Index)) {
 			return "", t.OtherDevices(fmt.Errorf("rank %d has %s %d", a.Rank, d.Kind, d.Index))
 		}

@@ -124,7 +124,7 @@ class Effects:
                 if item not in earlier:
                     last = any(other in earlier for other in items[:index])
                     self._note(partial(_place, items, item), None, sys.maxsize if last else index)
-        for name in {name for name, _ in os.environ.items() ^ self._environ.items()}:
+        for name in origins.changed_variables(self._environ):
             self._note(
                 partial(_put, os.environ, name),
                 self._environ.get(name, _ABSENT),

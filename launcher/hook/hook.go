@@ -51,6 +51,12 @@ func Install(env []string) ([]string, error) {
 	return append(env, "PYTHONPATH="+entry, pathVariable+"="+was), nil
 }
 
+// Available reports whether Install works in this process.
+func Available() bool {
+	_, err := pathEntry()
+	return err == nil
+}
+
 // pathEntry names a folder in the archive. The name is random because the path
 // holds a process id, which passes to a stranger once this process has ended.
 var pathEntry = sync.OnceValues(func() (_ string, err error) {

@@ -7,7 +7,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Mapping, MutableMapping
     from importlib.machinery import ModuleSpec
     from types import CodeType, FrameType
     from typing import Any
@@ -40,6 +40,20 @@ def listing(folder: str) -> list[str]:
 def command_line() -> list[str]:
     """Returns the interpreter's own arguments."""
     return os.fsdecode(read("/proc/self/cmdline")).split("\0")[:-1]
+
+
+def set_variables(environ: MutableMapping[str, str], values: Mapping[str, str | None]) -> None:
+    """Sets each variable, or unsets it if its value is None."""
+    for name, value in values.items():
+        if value is None:
+            environ.pop(name, None)
+        else:
+            environ[name] = value
+
+
+def changed_variables(before: dict[str, str]) -> set[str]:
+    """Names the variables that were set, changed or unset since a copy was made of them all."""
+    return {name for name, _ in os.environ.items() ^ before.items()}
 
 
 def _own_packages() -> set[str]:

@@ -126,12 +126,11 @@ class Preloaded:
         self.packages = {name.partition(".")[0] for name in self.modules}
         self.needs |= self.packages
         self._effects.end(self.modules)
-        for name, value in outside.items():
-            os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+        origins.set_variables(os.environ, outside)
 
     def differing(self) -> list[str]:
         """Lists the variables that are not what they were during the import."""
-        return sorted({name for name, _ in os.environ.items() ^ self._environ.items()})
+        return sorted(origins.changed_variables(self._environ))
 
     def is_from(self, spec: ModuleSpec) -> bool:
         """Reports whether the script's search has led to a file that was loaded."""

@@ -70,8 +70,7 @@ class Successor:
         try:
             for done in reversed(self._ahead):
                 done.hide()
-            for name, value in changes.items():
-                os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+            origins.set_variables(os.environ, changes)
             why = self._objection(set(changes))
             if terminals != [os.isatty(fd) for fd in (1, 2)]:
                 why = "the output goes elsewhere"
@@ -146,7 +145,7 @@ class Successor:
         for entry in filter(None, os.fsdecode(message).split("\0")):
             name, is_set, value = entry.partition("=")
             changes[name] = value if is_set else None
-            self._environ.update({name: value}) if is_set else self._environ.pop(name, None)
+        origins.set_variables(self._environ, changes)
         return changes
 
     @staticmethod

@@ -168,7 +168,7 @@ class Trace:
         modules, shared, states, held = self._before
         self.draws = {whose for whose, now in generators().items() if states[whose] != now}
         self.handlers = {what for what, now in handlers().items() if self._handlers[what] != now}
-        self.variables = {name for name, _ in os.environ.items() ^ self._environ.items()}
+        self.variables = origins.changed_variables(self._environ)
         self.modules = [name for name in list(sys.modules) if name not in modules]
         for name in self.modules:
             file = str(origins.namespace(sys.modules.get(name)).get("__file__"))

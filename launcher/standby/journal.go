@@ -3,11 +3,11 @@ package standby
 import (
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/internal/install"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
 const (
@@ -57,8 +57,7 @@ func (j *Journal) Append(lines string) error {
 
 // Attach returns env with what makes a worker keep this journal.
 func (j *Journal) Attach(env []string, orders ...string) []string {
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, variable+"=") })
-	return append(env, variable+"="+strings.Join(append([]string{j.file.Name()}, orders...), " "))
+	return workerenv.Set(env, variable, strings.Join(append([]string{j.file.Name()}, orders...), " "))
 }
 
 // News is what a journal has gained.

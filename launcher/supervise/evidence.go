@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// maxOutput is as much of a failure's text as the coordinator keeps.
-	maxOutput = 8 << 10
 	// maxTail is how much of a stream is searched for a traceback.
 	maxTail = 32 << 10
 	// lastLines is how many lines stand in for a traceback.
@@ -118,7 +116,7 @@ func (e evidence) fatal() bool {
 // explain fills in the Output, Time and PeerLost of a failure.
 func (e evidence) explain(report *api.Exit) {
 	text := cmp.Or(e.recorded, lastWords(string(e.stderr.text)), lastWords(string(e.stdout.text)))
-	report.Output = strings.ToValidUTF8(text[max(0, len(text)-maxOutput):], "?")
+	report.Output = strings.ToValidUTF8(text[max(0, len(text)-api.MaxOutputBytes):], "?")
 
 	var cause string
 	report.Time = e.now

@@ -16,6 +16,11 @@ import (
 // Forever is how long workers may run until RunFor says otherwise.
 const Forever = proctree.Forever
 
+// StopSignals lists the signals that end any program. A supervisor catches them, to give its workers their grace.
+func StopSignals() []syscall.Signal {
+	return []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT}
+}
+
 // Process is one that a worker detached, and that Release has left running.
 type Process = proctree.Process
 

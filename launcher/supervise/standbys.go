@@ -55,13 +55,16 @@ type Standbys struct {
 
 // KeepStandbys makes Start use standbys, if the workers' command can have any. The caller closes the result.
 func (s *Supervisor) KeepStandbys(logger *slog.Logger) *Standbys {
-	if _, err := hook.Install(nil); err != nil || s.Direct {
+	if !hook.Available() || s.Direct {
 		return nil
 	}
 	if !standby.Fits(s.Path) {
-		s.explainCold = sync.OnceFunc(func() {
-			logger.Info("starting cold: only a command that is Python itself can have standbys; --warm off silences this", "command", s.Path)
-		})
+		starts := 0
+		s.beforeStart = func() {
+			if starts++; starts == 2 { // the first start is cold for any command
+				logger.Info("starting cold: only a command that is Python itself can have standbys; --warm off silences this", "command", s.Path)
+			}
+		}
 		return nil
 	}
 	s.standbys = &Standbys{s: s, logger: logger, lessons: make(chan api.Lesson, 1), closed: make(chan struct{}), said: map[string]bool{}}

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
 	"golang.org/x/term"
 
 	"github.com/rankcoord/rankcoord/api"
+	"github.com/rankcoord/rankcoord/internal/workerenv"
 	"github.com/rankcoord/rankcoord/launcher/console"
 	"github.com/rankcoord/rankcoord/launcher/hook"
 	"github.com/rankcoord/rankcoord/launcher/proctree"
@@ -44,9 +44,8 @@ type Supervisor struct {
 
 	standbys    *Standbys
 	hookWarning sync.Once
-	// explainCold, if set, is called at each start but the first, which started records.
-	explainCold func()
-	started     bool
+	// beforeStart, if set, is called by each Start.
+	beforeStart func()
 }
 
 // Start runs a worker for each assignment. They must be in local-rank order.
@@ -55,10 +54,9 @@ func (s *Supervisor) Start(assignments []api.Assignment) (*Group, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.started && s.explainCold != nil {
-		s.explainCold()
+	if s.beforeStart != nil {
+		s.beforeStart()
 	}
-	s.started = true
 	g := newGroup(len(assignments), newAttempt(cmp.Or(s.Logs, new(Logs)), assignments[0].Generation, s.Stderr))
 	commands := make([]proctree.Command, len(assignments))
 	for i, a := range assignments {
@@ -108,8 +106,12 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 // command returns what runs a worker, with this process's own streams.
 func (s *Supervisor) command(a api.Assignment, errorFile string) proctree.Command {
 	c := proctree.Command{Path: s.Path, Args: slices.Clone(s.Args), Env: s.Environ(a), Stdout: os.Stdout, Stderr: os.Stderr}
-	c.Env = setVariable(c.Env, "TORCHELASTIC_RUN_ID", s.RunID)
-	c.Env = setVariable(c.Env, "TORCHELASTIC_ERROR_FILE", errorFile)
+	if s.RunID != "" {
+		c.Env = workerenv.Set(c.Env, "TORCHELASTIC_RUN_ID", s.RunID)
+	}
+	if errorFile != "" {
+		c.Env = workerenv.Set(c.Env, "TORCHELASTIC_ERROR_FILE", errorFile)
+	}
 	if s.ArgsOf != nil {
 		c.Args = s.ArgsOf(a.LocalRank)
 	}
@@ -126,13 +128,4 @@ func (s *Supervisor) hooked(env []string) []string {
 		s.hookWarning.Do(func() { fmt.Fprintf(s.Stderr.Writer(), "restarts will be cold, and hangs unexplained: %v\n", err) })
 	}
 	return env
-}
-
-// setVariable leaves env alone if value is empty.
-func setVariable(env []string, name, value string) []string {
-	if value == "" {
-		return env
-	}
-	env = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return append(env, name+"="+value)
 }

@@ -1,7 +1,9 @@
 package tcpstore
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net"
 	"time"
 )
@@ -55,7 +57,7 @@ func (e *Endpoint) sort(conn net.Conn) {
 		return
 	}
 	select {
-	case e.accepted <- &peeked{conn, head[:n]}:
+	case e.accepted <- peeked{conn, io.MultiReader(bytes.NewReader(head[:n]), conn)}:
 	case <-e.ctx.Done():
 		conn.Close()
 	}
@@ -64,14 +66,7 @@ func (e *Endpoint) sort(conn net.Conn) {
 // peeked is a connection whose first bytes have been read, and are put back.
 type peeked struct {
 	net.Conn
-	head []byte
+	whole io.Reader
 }
 
-func (p *peeked) Read(into []byte) (int, error) {
-	if len(p.head) == 0 {
-		return p.Conn.Read(into)
-	}
-	n := copy(into, p.head)
-	p.head = p.head[n:]
-	return n, nil
-}
+func (p peeked) Read(into []byte) (int, error) { return p.whole.Read(into) }

@@ -83,11 +83,10 @@ func Failures(w io.Writer, failures []api.PastFailure, zone *time.Location) {
 
 // FailureText is a failed worker's Log, followed by its Output unless that is part of it, as a traceback from an error file is not.
 func FailureText(f api.PastFailure) string {
-	output := strings.TrimSpace(f.Output)
-	if strings.Contains(terminalCode().ReplaceAllString(f.Log, ""), output[strings.LastIndexByte(output, '\n')+1:]) {
+	if strings.Contains(terminalCode().ReplaceAllString(f.Log, ""), f.LastLine()) {
 		return f.Log
 	}
-	return join("\n", strings.TrimSuffix(f.Log, "\n"), output)
+	return join("\n", strings.TrimSuffix(f.Log, "\n"), strings.TrimSpace(f.Output))
 }
 
 // LogNotes says what an answer leaves out.
