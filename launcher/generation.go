@@ -15,8 +15,8 @@ import (
 	"github.com/rankcoord/rankcoord/probe/device"
 )
 
-// statusNotStarted is what a shell gives for a command that it could not start.
-const statusNotStarted = 126
+// statusCannotRun is what a shell gives for a command that it has found and cannot execute.
+const statusCannotRun = 126
 
 // generation is this node's part in one plan. Its predicates accept nil, which is no part.
 type generation struct {
@@ -162,7 +162,7 @@ func (s *supervisor) start(assignments []api.Assignment) {
 	if s.launch != nil {
 		s.Logger.Warn("leaving the job, since the workers cannot be started here", "cause", err)
 	} else if !s.Once {
-		g.record(api.Exit{Generation: g.number, Rank: first.Rank, Status: statusNotStarted, Output: err.Error(), Time: time.Now()})
+		g.record(api.Exit{Generation: g.number, Rank: first.Rank, Status: statusCannotRun, Output: err.Error(), Time: time.Now()})
 	}
 	g.gone, s.previous, s.unfit = true, g, true
 	s.end(fmt.Errorf("start the workers: %w", err))

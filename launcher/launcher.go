@@ -81,3 +81,10 @@ func (cfg *Config) classify(received os.Signal, haveWorkers bool) (sig syscall.S
 	sig, _ = received.(syscall.Signal)
 	return sig, slices.Contains(cfg.StopSignals, sig) || !haveWorkers && slices.Contains(supervise.StopSignals(), sig)
 }
+
+func (cfg *Config) fit(assignments []api.Assignment) ([]api.Assignment, error) {
+	if cfg.Fit == nil {
+		return assignments, nil
+	}
+	return cfg.Fit(assignments)
+}

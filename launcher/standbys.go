@@ -22,13 +22,6 @@ func (s *supervisor) prepare() {
 	}
 }
 
-func (cfg *Config) fit(assignments []api.Assignment) ([]api.Assignment, error) {
-	if cfg.Fit == nil {
-		return assignments, nil
-	}
-	return cfg.Fit(assignments)
-}
-
 // canGoOn reports whether a fault, or a node's arrival, could give a job another generation.
 func canGoOn(job *api.Job) bool {
 	spec := &job.Spec

@@ -117,7 +117,7 @@ func TestFollowingTheJob(t *testing.T) {
 		w.startErr = errors.New("disk full")
 		w.work()
 		w.publish(1, 2)
-		w.expectReported(0, statusNotStarted)
+		w.expectReported(0, statusCannotRun)
 		w.expectEnd(1, "disk full")
 	})
 }

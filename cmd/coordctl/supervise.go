@@ -21,14 +21,14 @@ import (
 // supervision is the wiring that run, work and env share.
 type supervision struct {
 	launcher.Config
-	starter supervise.Supervisor
+	starter supervise.Starter
 }
 
 // supervised runs a command that has workers. Everything that it prints, its
 // error too, goes through a console that cannot hold it up.
 func supervised(cmd *cobra.Command, logging cli.Logging, run func(*supervision) error) error {
 	stdout, stderr := console.NewPair(cmd.OutOrStdout(), cmd.ErrOrStderr())
-	s := &supervision{starter: supervise.Supervisor{
+	s := &supervision{starter: supervise.Starter{
 		Stdout: stdout, Stderr: stderr,
 		Environ: func(a api.Assignment) []string { return workerenv.Apply(os.Environ(), a) },
 	}}

@@ -28,21 +28,21 @@ const (
 )
 
 // urgentPace is the time between the pings of one of count urgent targets.
-func urgentPace(c model.Sighting, now time.Time, count int) time.Duration {
+func urgentPace(seen model.Sighting, now time.Time, count int) time.Duration {
 	pace := max(urgentInterval, time.Duration(count)*urgentGap)
-	if c.Reach != model.Answers {
-		pace = max(pace, min(now.Sub(c.Since)/20, urgentIdle))
+	if seen.Reach != model.Answers {
+		pace = max(pace, min(now.Sub(seen.Since)/20, urgentIdle))
 	}
 	return pace
 }
 
 // routinePace is the time between the pings of one of count targets, when no decision waits on it.
-func routinePace(c model.Sighting, now time.Time, count int) time.Duration {
+func routinePace(seen model.Sighting, now time.Time, count int) time.Duration {
 	sweep := time.Duration(count) * sweepGap
 	switch {
-	case c.Reach == model.Answers:
+	case seen.Reach == model.Answers:
 		return max(sweepInterval, sweep)
-	case c.Worked && now.Sub(c.Since) < recheckFor:
+	case seen.Worked && now.Sub(seen.Since) < recheckFor:
 		return recheckInterval
 	default: // a ping that gets no answer tries every route, and so costs more
 		return max(unansweredInterval, sweep)

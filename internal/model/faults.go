@@ -8,11 +8,3 @@ type Faults struct {
 	// Devices maps a device's identity to the reason for which it has failed.
 	Devices map[string]string `json:"devices"`
 }
-
-// Machine returns the name that the node was given, without any suffix that it had to register with.
-func (o *Offer) Machine() string {
-	if o.Launcher != nil && o.Launcher.Machine != "" {
-		return o.Launcher.Machine
-	}
-	return o.Name
-}

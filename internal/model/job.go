@@ -1,8 +1,6 @@
 package model
 
 import (
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -20,7 +18,7 @@ type Job struct {
 	Revision int64 `json:"-"`
 }
 
-// Head is a job's standing. Only the leader writes it, and a plan exists from
+// Head is a job's state, with its reason and its current generation. Only the leader writes it, and a plan exists from
 // the moment that a head names it.
 type Head struct {
 	Job    string       `json:"job"`
@@ -85,18 +83,6 @@ type Streak struct {
 	Relapses int   `json:"relapses,omitempty"`
 }
 
-// Stop asks for the end of the current generation.
-type Stop struct {
-	// Failure is nil for a restart that a user asked for, and for a planned move. Its Node is left to the leader.
-	Failure *api.Failure `json:"failure,omitempty"`
-	// Log is the Failure's, which is kept apart so that it stays out of the head.
-	Log string `json:"log,omitempty"`
-	// Alike has the lowest and the highest of the ranks that have failed in the same way, if several have.
-	Alike []int `json:"alike,omitempty"`
-	// Leaving is set for a planned move, to a rank whose supervisor has been told to stop.
-	Leaving *int `json:"leaving,omitempty"`
-}
-
 // Fetched lists the local ranks of one node that have had their assignments.
 type Fetched struct {
 	LocalRanks []int `json:"local_ranks"`
@@ -132,35 +118,4 @@ func (j *Job) Describe(head *Head) api.Job {
 		status.Spares = append(status.Spares, NodeName(spare.Node))
 	}
 	return status
-}
-
-// Match refuses a request for a job that does not exist, where job is nil, or
-// that is not the one with the request's uid.
-func Match(job *Job, ref api.JobRef) error {
-	switch {
-	case job == nil && ref.UID == "":
-		return api.Errorf(api.CodeNotFound, "there is no job %q", ref.Name)
-	case job == nil:
-		return api.Errorf(api.CodeGone, "job %q has been deleted", ref.Name)
-	case ref.UID != "" && ref.UID != job.UID:
-		return api.Errorf(api.CodeGone, "the name %q now means another job, with uid %s", ref.Name, job.UID)
-	}
-	return nil
-}
-
-// NotRunning is the refusal that a worker gets from a job with no generation for it.
-func NotRunning(job api.Job) error {
-	if job.State.Over() {
-		return api.Errorf(api.CodeGone, "job %s has %s: %s", job.Name, job.State, job.Reason)
-	}
-	return api.Errorf(api.CodeWaiting, "job %s is %s: %s", job.Name, job.State, job.Reason)
-}
-
-// NoRanks is the refusal that a worker gets on a node which is not in its job's plan.
-func NoRanks(job api.Job, node string) error {
-	message := fmt.Sprintf("%s has no ranks in generation %d of job %s", node, job.Generation, job.Name)
-	if slices.Contains(job.Spares, node) {
-		message = fmt.Sprintf("%s is a spare of job %s", node, job.Name)
-	}
-	return &api.Error{Code: api.CodeWaiting, Message: message, NoRanks: true}
 }

@@ -67,3 +67,11 @@ func (l *Launcher) Fits(job *api.Job) bool {
 		return c.Digest == l.Command.Digest || !l.Anonymous && c.Program == l.Command.Program && (c.Varies || joinsAsMember)
 	})
 }
+
+// Machine returns the name that the node was given, without any suffix that it had to register with.
+func (o *Offer) Machine() string {
+	if o.Launcher != nil && o.Launcher.Machine != "" {
+		return o.Launcher.Machine
+	}
+	return o.Name
+}

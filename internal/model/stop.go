@@ -7,6 +7,18 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 )
 
+// Stop asks for the end of the current generation.
+type Stop struct {
+	// Failure is nil for a restart that a user asked for, and for a planned move. Its Node is left to the leader.
+	Failure *api.Failure `json:"failure,omitempty"`
+	// Log is the Failure's, which is kept apart so that it stays out of the head.
+	Log string `json:"log,omitempty"`
+	// Alike has the lowest and the highest of the ranks that have failed in the same way, if several have.
+	Alike []int `json:"alike,omitempty"`
+	// Leaving is set for a planned move, to a rank whose supervisor has been told to stop.
+	Leaving *int `json:"leaving,omitempty"`
+}
+
 // AdmitsSuccess reports whether a rank's exit with status 0 counts. s may be nil.
 //
 // After a restart or a planned move none does: a worker that exits 0 on being stopped

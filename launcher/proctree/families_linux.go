@@ -2,8 +2,8 @@ package proctree
 
 import "time"
 
-// Member is one process of a family.
-type Member struct {
+// Usage is what the kernel says of one process.
+type Usage struct {
 	PID int
 	// State is its main thread's, as ps gives it.
 	State byte
@@ -11,12 +11,12 @@ type Member struct {
 	CPU time.Duration
 }
 
-// Families returns, by id, each of some descendants of this process, followed by its own descendants.
-// It leaves out any that has gone.
-func Families(pids []int) map[int][]Member {
+// Families takes the ids of some descendants of this process. For each, it returns the usage of
+// that process and then of its own descendants. It leaves out any process that has gone.
+func Families(pids []int) map[int][]Usage {
 	// The four fields from timesField on are the user and system times of the process and of its children.
 	const timesField, tick = 14, 10 * time.Millisecond
-	heads, families := map[int]int{}, map[int][]Member{}
+	heads, families := map[int]int{}, map[int][]Usage{}
 	for _, pid := range pids {
 		heads[pid] = pid
 	}
@@ -29,11 +29,11 @@ func Families(pids []int) map[int][]Member {
 			continue
 		}
 		if s := readStat(p.pid); len(s) > 0 {
-			m := Member{PID: p.pid, State: s[0][0]}
+			u := Usage{PID: p.pid, State: s[0][0]}
 			for field := range 4 {
-				m.CPU += time.Duration(s.number(timesField+field)) * tick
+				u.CPU += time.Duration(s.number(timesField+field)) * tick
 			}
-			families[head] = append(families[head], m)
+			families[head] = append(families[head], u)
 		}
 	}
 	return families

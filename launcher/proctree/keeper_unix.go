@@ -59,7 +59,7 @@ func keep() error {
 	signal.Notify(childEnded, unix.SIGCHLD)
 
 	decoder := gob.NewDecoder(os.NewFile(ordersFD, "orders"))
-	var work plan
+	var work setup
 	if err := decoder.Decode(&work); err != nil {
 		return fmt.Errorf("read what to run: %w", err)
 	}

@@ -20,10 +20,10 @@ const (
 	firstOutputFD
 )
 
-// The caller sends a plan and then orders, and the keeper answers with reports.
+// The caller sends a setup and then orders, and the keeper answers with reports.
 // They travel as gob because arguments and variables need not be UTF-8.
 type (
-	plan struct {
+	setup struct {
 		Programs []program
 		Scratch  string
 		// Slurm is set where that may signal the programs itself.
@@ -43,7 +43,7 @@ type (
 		Index int
 		// Until is a reading of clock, so that an order that is read late gives no extra time.
 		Until time.Duration
-		// Scratch replaces the plan's.
+		// Scratch replaces the setup's.
 		Scratch string
 	}
 	// A report has one of its fields set.

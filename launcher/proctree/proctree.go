@@ -52,7 +52,7 @@ type Process struct {
 	Command string
 }
 
-// statusNotStarted is what shells give for a command that they cannot run.
+// statusNotStarted is what shells give for a command that they cannot find.
 const statusNotStarted = 127
 
 // Exits delivers one Exit for each command, and is closed once the commands and

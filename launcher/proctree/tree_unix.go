@@ -46,7 +46,7 @@ func Start(commands []Command, scratch string) (*Tree, error) {
 	defer theirReports.Close()
 
 	files := []*os.File{os.Stdin, nil, os.Stderr, ordersFD: theirOrders, reportsFD: theirReports}
-	work := plan{Scratch: scratch, Slurm: underSlurm()}
+	work := setup{Scratch: scratch, Slurm: underSlurm()}
 	for _, c := range commands {
 		files = append(files, c.Stdout, c.Stderr)
 		if c.Extra != nil {

@@ -26,7 +26,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 // finished runs one worker in dir until it has succeeded, and then calls Finish.
 func finished(t *testing.T, dir, script string) *Group {
 	t.Helper()
-	g := start(t, supervisor("cd '"+dir+"'; "+script, nil), 1)
+	g := start(t, starter("cd '"+dir+"'; "+script, nil), 1)
 	if exit := <-g.Exits(); exit.Status != 0 {
 		t.Fatalf("exit = %+v", exit)
 	}
@@ -113,7 +113,7 @@ func TestStopReportsOnlyErrorsThatCameBeforeIt(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			ready := filepath.Join(t.TempDir(), "ready")
-			g := start(t, supervisor("sleep 300 & "+test.script+"; touch '"+ready+"'; wait", nil), 1)
+			g := start(t, starter("sleep 300 & "+test.script+"; touch '"+ready+"'; wait", nil), 1)
 			eventually(t, "the worker is ready", func() bool {
 				_, err := os.Stat(ready)
 				return err == nil

@@ -1,14 +1,11 @@
 package supervise
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -97,50 +94,6 @@ func (l *Logs) Tidy() {
 	}
 }
 
-// capture returns a pipe that takes one stream of a worker wherever it should go.
-func (s *Supervisor) capture(a api.Assignment, stream Streams, files *attempt) (*pipe, error) {
-	screen := s.screen(stream)
-	if s.Direct {
-		w := screen.Writer()
-		w.Eager = true
-		return newPipe([]io.WriteCloser{verbatim{w}}, screen)
-	}
-	var (
-		logs       = files.logs
-		teed       = logs.Tee.has(a.LocalRank, stream)
-		redirected = logs.Redirects.has(a.LocalRank, stream)
-		sinks      []io.WriteCloser
-	)
-	if (teed || redirected) && logs.wanted() {
-		if file := files.create(strconv.Itoa(a.LocalRank), stream.name()+".log"); file != nil {
-			sinks = append(sinks, file)
-		} else {
-			redirected = false // the console is better than nowhere
-		}
-	}
-	if redirected && !teed || !logs.shows(a.LocalRank) {
-		return newPipe(logs.Recent.tap(a, sinks), nil)
-	}
-	w := screen.Writer()
-	if w.Prompts = screen.Watched(); teed {
-		w.Prefix = logs.prefix(a)
-	}
-	if texts := logs.Duplicate[stream]; teed && len(sinks) > 0 && len(texts) > 0 {
-		chosen := files.duplicate(stream).Writer()
-		chosen.Prefix = w.Prefix
-		chosen.Keep = func(line []byte) bool {
-			return slices.ContainsFunc(texts, func(text string) bool { return bytes.Contains(line, []byte(text)) })
-		}
-		sinks = append(sinks, chosen)
-	}
-	return newTerminal(logs.Recent.tap(a, append(sinks, w)), screen, s.terminalOf(a, stream))
-}
-
-// verbatim is a sink that adds no newline at the end.
-type verbatim struct{ io.Writer }
-
-func (verbatim) Close() error { return nil }
-
 func (l *Logs) prefix(a api.Assignment) string {
 	role := cmp.Or(l.Role, a.Env["ROLE_NAME"])
 	if l.Prefix == "" {
@@ -151,4 +104,8 @@ func (l *Logs) prefix(a api.Assignment) string {
 		pairs = append(pairs, "${"+name+"}", fmt.Sprint(value), "$"+name, fmt.Sprint(value))
 	}
 	return strings.NewReplacer(pairs...).Replace(l.Prefix)
+}
+
+func (l *Logs) shows(localRank int) bool {
+	return len(l.Shown) == 0 || slices.Contains(l.Shown, localRank)
 }

@@ -158,3 +158,17 @@ func (p *pipe) recent() tail {
 	recent.text = colour().ReplaceAll(recent.text, nil) // a copy
 	return recent
 }
+
+// newTerminal is newPipe, but the worker sees a terminal of the given one's size, unless that is nil.
+func newTerminal(sinks []io.WriteCloser, screen *console.Stream, terminal *os.File) (*pipe, error) {
+	if terminal == nil {
+		return newPipe(sinks, screen)
+	}
+	reader, writer, err := openTerminal()
+	if err != nil {
+		return newPipe(sinks, screen) // the worker loses only its colours
+	}
+	p := startPipe(reader, writer, sinks, screen)
+	followSize(terminal, reader, p.done)
+	return p, nil
+}

@@ -26,9 +26,9 @@ const (
 	readyMessage = "standbys are ready for the next generation"
 )
 
-// Standbys keeps a Supervisor's next workers waiting. A nil one keeps none. Any goroutine may call its methods.
+// Standbys keeps a Starter's next workers waiting. A nil one keeps none. Any goroutine may call its methods.
 type Standbys struct {
-	s       *Supervisor
+	s       *Starter
 	logger  *slog.Logger
 	lessons chan api.Lesson
 	closed  chan struct{}
@@ -54,7 +54,7 @@ type Standbys struct {
 }
 
 // KeepStandbys makes Start use standbys, if the workers' command can have any. The caller closes the result.
-func (s *Supervisor) KeepStandbys(logger *slog.Logger) *Standbys {
+func (s *Starter) KeepStandbys(logger *slog.Logger) *Standbys {
 	if !hook.Available() || s.Direct {
 		return nil
 	}

@@ -85,11 +85,11 @@ func (s *scenario) ran() []string {
 	return strings.Fields(string(text))
 }
 
-func (s *scenario) supervisor() *Supervisor {
+func (s *scenario) starter() *Starter {
 	python, err := interpreter()
 	must(s.T, err)
 	base := []string{"PYTHONPATH=" + s.dir + "/site-packages:" + s.dir + "/editable", "PYTHONDONTWRITEBYTECODE=1", "DIR=" + s.dir}
-	return &Supervisor{
+	return &Starter{
 		Path: string(python), Args: append([]string{string(python), "-u"}, strings.Fields(strings.ReplaceAll(s.fields["run"], "DIR", s.dir))...),
 		Environ: func(a api.Assignment) []string { return workerenv.Apply(base, a) },
 		Stdout:  console.NewStream(new(bytes.Buffer)), Stderr: console.NewStream(new(bytes.Buffer)),
@@ -110,23 +110,23 @@ type seen struct {
 	Stdout, Stderr string
 }
 
-func (s *scenario) run(supervisor *Supervisor, generation int64) (seen, *Group) {
+func (s *scenario) run(starter *Starter, generation int64) (seen, *Group) {
 	var stdout, stderr bytes.Buffer
-	supervisor.Stdout, supervisor.Stderr = console.NewPair(&stdout, &stderr)
-	g, err := supervisor.Start(s.assignments(generation))
+	starter.Stdout, starter.Stderr = console.NewPair(&stdout, &stderr)
+	g, err := starter.Start(s.assignments(generation))
 	must(s.T, err)
 	exit := <-g.Exits()
 	finish(s.T, g)
-	console.Flush(false, supervisor.Stdout, supervisor.Stderr)
+	console.Flush(false, starter.Stdout, starter.Stderr)
 	return seen{exit.Status, stdout.String(), stderr.String()}, g
 }
 
-func (s *scenario) keepStandbys() (*Supervisor, *Standbys) {
-	supervisor := s.supervisor()
-	b := supervisor.KeepStandbys(slog.New(slog.NewTextHandler(&s.log, nil)))
+func (s *scenario) keepStandbys() (*Starter, *Standbys) {
+	starter := s.starter()
+	b := starter.KeepStandbys(slog.New(slog.NewTextHandler(&s.log, nil)))
 	s.Cleanup(b.Close)
 	b.Want(true)
-	return supervisor, b
+	return starter, b
 }
 
 // await tends the standbys, as if the workers had long been under way, until a condition holds.
@@ -166,8 +166,8 @@ func TestAScriptCannotTellAWarmStartFromAColdOne(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			s := unpack(t, file)
-			supervisor, b := s.keepStandbys()
-			first, _ := s.run(supervisor, 1)
+			starter, b := s.keepStandbys()
+			first, _ := s.run(starter, 1)
 			if first.Stdout == "" {
 				t.Fatalf("the script shows nothing: %s", first.Stderr)
 			}
@@ -182,9 +182,9 @@ func TestAScriptCannotTellAWarmStartFromAColdOne(t *testing.T) {
 				s.write(f)
 			}
 
-			warm, g := s.run(supervisor, 2)
+			warm, g := s.run(starter, 2)
 			wasWarm, loaded := g.Warm(), s.ran()
-			cold, _ := s.run(s.supervisor(), 2)
+			cold, _ := s.run(s.starter(), 2)
 			if diff := cmp.Diff(cold, warm); diff != "" {
 				t.Errorf("the starts differ (-cold +warm):\n%s", diff)
 			}
@@ -208,8 +208,8 @@ func TestAScriptCannotTellAWarmStartFromAColdOne(t *testing.T) {
 func TestAStandbyYieldsToTheJobAndMayDie(t *testing.T) {
 	t.Parallel()
 	s := unpack(t, "testdata/warm/process.txtar")
-	supervisor, b := s.keepStandbys()
-	s.run(supervisor, 1)
+	starter, b := s.keepStandbys()
+	s.run(starter, 1)
 	var pid int
 	s.await(b, "a standby", func() bool {
 		if b.crew != nil {
@@ -226,11 +226,11 @@ func TestAStandbyYieldsToTheJobAndMayDie(t *testing.T) {
 
 	must(t, syscall.Kill(pid, syscall.SIGKILL))
 	s.await(b, "word of its death", func() bool { return strings.Contains(s.log.String(), "next start will be cold") })
-	if second, g := s.run(supervisor, 2); second.Status != 0 || g.Warm() {
+	if second, g := s.run(starter, 2); second.Status != 0 || g.Warm() {
 		t.Errorf("after the standby's death came %+v, and warm is %v", second, g.Warm())
 	}
 	s.awaitReady(b)
-	if third, g := s.run(supervisor, 3); third.Status != 0 || !g.Warm() {
+	if third, g := s.run(starter, 3); third.Status != 0 || !g.Warm() {
 		t.Errorf("the generation after that gave %+v, and warm is %v", third, g.Warm())
 	}
 }

@@ -19,8 +19,8 @@ import (
 	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
-// Supervisor starts the workers of one node, one generation after another.
-type Supervisor struct {
+// Starter starts the workers of one node, one generation after another.
+type Starter struct {
 	// Path is the program, and Args its arguments, starting with its name.
 	Path string
 	Args []string
@@ -49,7 +49,7 @@ type Supervisor struct {
 }
 
 // Start runs a worker for each assignment. They must be in local-rank order.
-func (s *Supervisor) Start(assignments []api.Assignment) (*Group, error) {
+func (s *Starter) Start(assignments []api.Assignment) (*Group, error) {
 	cpus, err := s.Binding.cpus(assignments)
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func (s *Supervisor) Start(assignments []api.Assignment) (*Group, error) {
 }
 
 // prepare adds a worker to g, and returns the command that runs it.
-func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, err error) {
+func (s *Starter) prepare(g *Group, a api.Assignment) (c proctree.Command, err error) {
 	w := &worker{generation: a.Generation, rank: a.Rank, errorFile: g.files.errorFile(a.LocalRank)}
 	g.workers = append(g.workers, w)
 
@@ -104,7 +104,7 @@ func (s *Supervisor) prepare(g *Group, a api.Assignment) (c proctree.Command, er
 }
 
 // command returns what runs a worker, with this process's own streams.
-func (s *Supervisor) command(a api.Assignment, errorFile string) proctree.Command {
+func (s *Starter) command(a api.Assignment, errorFile string) proctree.Command {
 	c := proctree.Command{Path: s.Path, Args: slices.Clone(s.Args), Env: s.Environ(a), Stdout: os.Stdout, Stderr: os.Stderr}
 	if s.RunID != "" {
 		c.Env = workerenv.Set(c.Env, "TORCHELASTIC_RUN_ID", s.RunID)
@@ -122,7 +122,7 @@ func (s *Supervisor) command(a api.Assignment, errorFile string) proctree.Comman
 }
 
 // hooked adds what loads the Python hook, which workers can do without.
-func (s *Supervisor) hooked(env []string) []string {
+func (s *Starter) hooked(env []string) []string {
 	env, err := hook.Install(env)
 	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		s.hookWarning.Do(func() { fmt.Fprintf(s.Stderr.Writer(), "restarts will be cold, and hangs unexplained: %v\n", err) })

@@ -26,8 +26,8 @@ type result struct {
 	stdout, stderr string
 }
 
-func supervisor(script string, logs *Logs) *Supervisor {
-	return &Supervisor{
+func starter(script string, logs *Logs) *Starter {
+	return &Starter{
 		Path: "/bin/sh", Args: []string{"sh", "-c", script}, RunID: "any text", Logs: logs,
 		Environ: func(a api.Assignment) []string {
 			return []string{"PATH=" + os.Getenv("PATH"), fmt.Sprint("RANK=", a.Rank), "TORCHELASTIC_RUN_ID=job"}
@@ -37,7 +37,7 @@ func supervisor(script string, logs *Logs) *Supervisor {
 }
 
 // start runs ranks from 4 upward, in generation 2.
-func start(t *testing.T, s *Supervisor, workers int) *Group {
+func start(t *testing.T, s *Starter, workers int) *Group {
 	t.Helper()
 	var assignments []api.Assignment
 	for i := range workers {
@@ -61,7 +61,7 @@ func finish(t *testing.T, g *Group) {
 func runAll(t *testing.T, script string, workers int, logs *Logs) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	s := supervisor(script, logs)
+	s := starter(script, logs)
 	s.Stdout, s.Stderr = console.NewPair(&stdout, &stderr)
 	g := start(t, s, workers)
 	var r result
@@ -189,7 +189,7 @@ func TestWorkersKnowTheirRunAndLeaveNothingBehind(t *testing.T) {
 }
 
 func TestStoppedWorkersAreNotReported(t *testing.T) {
-	finish(t, start(t, supervisor("exec sleep 300", new(Logs)), 2))
+	finish(t, start(t, starter("exec sleep 300", new(Logs)), 2))
 }
 
 func TestAClosedConsoleReachesTheWorker(t *testing.T) {
@@ -199,7 +199,7 @@ func TestAClosedConsoleReachesTheWorker(t *testing.T) {
 	}
 	reader.Close()
 	defer writer.Close()
-	s := supervisor("exec yes", new(Logs))
+	s := starter("exec yes", new(Logs))
 	s.Stdout = console.NewStream(writer)
 	g := start(t, s, 1)
 	if exit := <-g.Exits(); exit.Signal != "SIGPIPE" {
@@ -210,7 +210,7 @@ func TestAClosedConsoleReachesTheWorker(t *testing.T) {
 
 func TestDirectChangesNothingOfTheCommand(t *testing.T) {
 	var stderr bytes.Buffer
-	s := supervisor(`printf '%s %s' '${local_rank}' $TORCHELASTIC_RUN_ID >&2; exit 3`, nil)
+	s := starter(`printf '%s %s' '${local_rank}' $TORCHELASTIC_RUN_ID >&2; exit 3`, nil)
 	s.Direct, s.RunID, s.Stderr = true, "", console.NewStream(&stderr)
 	g := start(t, s, 1)
 	exit := <-g.Exits()

@@ -19,13 +19,13 @@ const (
 	mostFrames = 48
 )
 
-// sighting is the result of a look at a worker.
-type sighting struct {
+// observation is the result of a look at a worker.
+type observation struct {
 	sample
 	source source
 }
 
-// source says where a sighting's sample has come from.
+// source says where an observation's sample has come from.
 type source int
 
 const (
@@ -36,37 +36,37 @@ const (
 	hookless                 // there is no interpreter to ask, and it is empty
 )
 
-func (s sighting) silent() bool { return s.source == dumped || s.source == remembered }
+func (s observation) silent() bool { return s.source == dumped || s.source == remembered }
 
 // blocked reports whether the worker is known to be held up by other ranks.
-func (s sighting) blocked() bool { return s.source != remembered && s.waiting() }
+func (s observation) blocked() bool { return s.source != remembered && s.waiting() }
 
 // look asks the worker's interpreter, unless its process is stopped, and waits for up to patience.
-func (w *worker) look(r request, patience time.Duration, stopped bool) sighting {
+func (w *worker) look(r request, patience time.Duration, stopped bool) observation {
 	w.mu.Lock()
 	p, latest := w.python, w.latest
 	w.mu.Unlock()
 	switch {
 	case p == nil:
-		return sighting{source: hookless}
+		return observation{source: hookless}
 	case stopped:
-		return sighting{sample{stack: latest.stack}, remembered}
+		return observation{sample{stack: latest.stack}, remembered}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	if s, err := p.ask(ctx, r); err == nil {
-		return sighting{s, answered}
+		return observation{s, answered}
 	}
 	if p.silence() < gilTime {
-		return sighting{latest, earlier}
+		return observation{latest, earlier}
 	}
 	// Some scripts handle every signal, and would take ours for an order to stop.
 	if !latest.handled {
 		if s := p.dump(); s != nil {
-			return sighting{*s, dumped}
+			return observation{*s, dumped}
 		}
 	}
-	return sighting{sample{stack: latest.stack}, remembered}
+	return observation{sample{stack: latest.stack}, remembered}
 }
 
 // examine says what a worker is doing during a pause. index numbers the groups of the node's report.
@@ -103,7 +103,7 @@ func (w *worker) addEntries(s *sample) {
 }
 
 // judge says how a worker passes a pause, and completes a sentence about it if there is more to say.
-func judge(seen sighting, h history) (model.Activity, string) {
+func judge(seen observation, h history) (model.Activity, string) {
 	task := seen.stack.task()
 	switch {
 	case h.last().stopped():

@@ -95,7 +95,7 @@ func TestWhoLosesItsGrace(t *testing.T) {
 		s.before(new(sampleOf(c.before)))
 		s.before(new(sampleOf(c.after)))
 		for i := 0; i < 100 && got == never; i++ {
-			seen, u := sighting{sample: sampleOf(c.after)}, usage{at: time.Unix(1, 0).Add(time.Duration(i) * tick), state: 'S'}
+			seen, u := observation{sample: sampleOf(c.after)}, usage{at: time.Unix(1, 0).Add(time.Duration(i) * tick), state: 'S'}
 			if len(c.written) > 0 {
 				u.written = c.written[min(i, len(c.written)-1)]
 			}

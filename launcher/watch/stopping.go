@@ -51,7 +51,7 @@ func (g *generation) hurry(processes Processes) {
 type stuckness struct {
 	// first is its usage when the stop began, and last at the latest look.
 	first, last usage
-	// place is where it was last seen, and pending a later sighting from before the stop was known of.
+	// place is where it was last seen, and pending a later observation from before the stop was known of.
 	place, pending place
 	// since is when it last showed a sign of life, and moved whether it has run since the stop began.
 	since         time.Time
@@ -70,7 +70,7 @@ func placeOf(s *sample) place { return place{s.stack, s.counters(0)} }
 func (s *stuckness) before(latest *sample) { s.place, s.pending = s.pending, placeOf(latest) }
 
 // add takes in a look at the worker, and reports whether to kill it. hung says that the generation was ended for a hang.
-func (s *stuckness) add(seen sighting, u usage, hung bool) bool {
+func (s *stuckness) add(seen observation, u usage, hung bool) bool {
 	now := placeOf(&seen.sample)
 	if s.since.IsZero() {
 		s.first, s.last, s.since = u, u, u.at

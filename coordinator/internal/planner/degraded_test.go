@@ -50,10 +50,3 @@ func TestADegradedDeviceIsTakenLast(t *testing.T) {
 		t.Errorf("the devices are %v", got)
 	}
 }
-
-func TestMindSporeOffAscendSaysWhatIsMissing(t *testing.T) {
-	w := newWorld(t)
-	w.add("a", 2)
-	w.submit("{name: j, nodes: 1, framework: mindspore}")
-	w.expectReason("j", "MS_SCHED")
-}

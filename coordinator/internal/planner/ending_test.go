@@ -171,3 +171,15 @@ func TestNodesThatFailInTurnDoNotEndTheJob(t *testing.T) {
 	}
 	w.expect("j", api.Running, 9, nodes)
 }
+
+func TestANodeWhoseWorkersHaveFinishedMayGo(t *testing.T) {
+	w := fourAndTwoFree(t)
+	w.exit("j", 0, 0)
+	w.exit("j", 1, 0)
+	w.kill("a")
+	w.pass(time.Minute)
+	for rank := 2; rank < 8; rank++ {
+		w.exit("j", rank, 0)
+	}
+	w.expect("j", api.Succeeded, 1, "")
+}

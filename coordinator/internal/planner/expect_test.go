@@ -2,6 +2,7 @@ package planner
 
 import (
 	"strings"
+	"testing"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/model"
@@ -39,3 +40,12 @@ func (w *world) expectNode(id string, want api.NodeState) {
 }
 
 func (w *world) seats(job string) []model.Seat { return w.run(job).Plan.Seats }
+
+// fourAndTwoFree has job j on a, b, c and d, with e and f free.
+func fourAndTwoFree(t *testing.T) *world {
+	w := newWorld(t)
+	w.addAll(2, "a", "b", "c", "d", "e", "f")
+	w.submit("{name: j, nodes: 4}")
+	w.expect("j", api.Running, 1, "a b c d")
+	return w
+}

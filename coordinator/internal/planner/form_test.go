@@ -210,3 +210,10 @@ func TestTheStoreStaysBounded(t *testing.T) {
 		t.Errorf("%d jobs, %d heads, %d runs, %d nodes and %d offers are left", len(s.Jobs), len(s.Heads), len(s.Runs), len(s.Nodes), len(s.Offers))
 	}
 }
+
+func TestMindSporeOffAscendSaysWhatIsMissing(t *testing.T) {
+	w := newWorld(t)
+	w.add("a", 2)
+	w.submit("{name: j, nodes: 1, framework: mindspore}")
+	w.expectReason("j", "MS_SCHED")
+}

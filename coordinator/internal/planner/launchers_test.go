@@ -179,3 +179,48 @@ func TestANewLeaderKnowsAKilledLauncherWhenItSeesOne(t *testing.T) {
 	w.pass(timeout)
 	w.expect("j", api.Failed, 1, "")
 }
+
+func TestADeadLauncherIsReplacedAtOnce(t *testing.T) {
+	w := newWorld(t)
+	w.submit("{name: j, nodes: 2, max_restarts: 0}").Launched = true
+	a, b, c := w.addLauncher("a", "j", 2, nil), w.addLauncher("b", "j", 2, nil), w.addLauncher("c", "j", 2, nil)
+	w.expect("j", api.Running, 1, "a b")
+	w.reach(a, false, model.Refuses)
+	w.exit("j", 2, 1)
+	w.expect("j", api.Running, 2, "c b")
+	w.reach(b, false, model.Refuses)
+	w.expect("j", api.Degraded, 2, "c b")
+	w.reach(c, false, model.Refuses)
+	w.expect("j", api.Failed, 2, "")
+	w.pass(3 * sweepInterval)
+	if len(w.state.Nodes) != 0 {
+		t.Errorf("%d launchers are still on record", len(w.state.Nodes))
+	}
+}
+
+func TestSilentLaunchersKeepTheirJobUntilTheirMachineAnswersWithoutThem(t *testing.T) {
+	w := newWorld(t)
+	job := w.submit("{name: j, nodes: 1}")
+	job.Launched = true
+	a := w.add("a", 2, func(o *model.Offer) { o.Launcher = &model.Launcher{Job: "j", UID: job.UID, Process: "p"} })
+	w.add("elsewhere", 2)
+	expect := func(deserted bool) {
+		t.Helper()
+		if w.expect("j", api.Running, 1, "a"); w.state.Heads["j"].Deserted != deserted {
+			t.Fatalf("the head is %+v, want deserted = %v", w.state.Heads["j"], deserted)
+		}
+	}
+	expect(false)
+	w.reach(a, false, model.Silent)
+	w.pass(2 * desertedAfter)
+	expect(true)
+	w.reach(a, true, model.Answers)
+	expect(false)
+
+	w.reach(a, false, model.Silent)
+	w.add("a", 2)
+	w.pass(desertedAfter / 2)
+	expect(false)
+	w.pass(desertedAfter)
+	w.expect("j", api.Failed, 1, "")
+}
