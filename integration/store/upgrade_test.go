@@ -28,7 +28,7 @@ func buildRelease(t *testing.T, commit string) string {
 	return bin
 }
 
-// These are the steps of docs/upgrading.md.
+// These are the steps under Upgrading in docs/deploying.md.
 func TestSystemUpgradeUnderARunningJob(t *testing.T) {
 	installed := filepath.Join(t.TempDir(), "bin")
 	rig.Must(t, os.Symlink(buildRelease(t, previousRelease), installed))

@@ -9,7 +9,7 @@ import (
 	"github.com/rankcoord/rankcoord/groups"
 )
 
-// The log of this test is the table in docs/placement.md.
+// With -v this logs how many groups cross a tier, in name order and once placed.
 func TestPlaceBeatsNameOrder(t *testing.T) {
 	tests := []struct {
 		name                      string

@@ -10,7 +10,7 @@ import (
 	"github.com/rankcoord/rankcoord/groups"
 )
 
-// An oracle judges placements straight from the objective in docs/placement.md,
+// An oracle judges placements straight from the objective that cost describes,
 // rank by rank and name by name. It shares no code with what it tests.
 type oracle struct {
 	nodes  []Node
