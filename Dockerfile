@@ -1,6 +1,9 @@
 # One image with coordd, coord-agent and coordctl:
 #
 #   docker build --build-arg VERSION="$(git describe --tags --always)" -t rankcoord:local .
+#
+# Its programs need glibc 2.34, which Ubuntu 20.04 and RHEL 8 lack. So give a
+# training image the wheel from `make dist`, and not a copy of these.
 
 FROM golang:1.26-bookworm AS build
 WORKDIR /src

@@ -6,7 +6,13 @@
 #   docker compose exec coordd1 coordctl nodes
 #   docker compose down --volumes
 #
-# With DEMO_SECONDS=600 the first generation lasts long enough to kill a worker.
+# To run the job again, `docker compose exec coordd1 coordctl delete demo`, and `up` once more.
+#
+# To see it recover, make the first generation last, and take a worker away:
+#
+#   DEMO_SECONDS=600 docker compose up --build --detach
+#   docker kill rankcoord-worker2-1
+#   docker start rankcoord-worker2-1    # Docker takes a kill by hand for a stop
 #
 # No port is published. The host can still reach a container's address, so etcd
 # takes only clients with the certificate that the first start makes.

@@ -9,5 +9,13 @@
 // [New] turns a layout into a [Map], which stores no ranks: one rank's groups
 // cost time in proportion to their size, and the full list streams.
 //
+//	m, err := groups.New(groups.Layout{Parallel: &groups.Parallel{TP: 2, PP: 2}}, 8)
+//	...
+//	for _, g := range m.Of(5) {
+//		fmt.Println(g.Comm, g.Ranks) // default_group [0 1 2 3 4 5 6 7], tp_2 [4 5], pp_1 [1 5], …
+//	}
+//
 // The package is pure arithmetic and needs only the standard library.
+// Its tests compare it with a naive enumeration and, if COORD_REFERENCE_DATA is
+// set, with groups recorded from Megatron Core 0.20 and PyTorch 2.13's DeviceMesh.
 package groups

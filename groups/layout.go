@@ -27,6 +27,14 @@ type Layout struct {
 }
 
 // Parallel is Megatron's layout. A size left at zero takes Megatron's default.
+//
+// It is two meshes in the same order. The dense one has tp, cp, dp and pp. The
+// expert one has etp in tp's place, ep, edp in dp's place, and pp. Both must
+// have the same pp groups, so if pp > 1 and is not slowest, dp must equal edp.
+//
+// Each optimizer instance has a consecutive piece of every dp_cp and ep_dp
+// group: these are intra_dp_cp and intra_ep_dp. An inter_ep_dp group holds the
+// ranks at one position in each piece.
 type Parallel struct {
 	TP        int    `json:"tp,omitempty"`
 	PP        int    `json:"pp,omitempty"`
@@ -41,7 +49,8 @@ type Parallel struct {
 
 // Mesh lays named axes over the ranks, slowest first. Each axis is a kind of
 // group, and so is each entry of Groups, which names a set of axes. An entry
-// may also list other entries, which stand for their axes.
+// may also list other entries, which stand for their axes. Its kinds are created
+// in the order of the axes, and then in that of the entries' names.
 type Mesh struct {
 	Axes   []Axis              `json:"axes"`
 	Groups map[string][]string `json:"groups,omitempty"`

@@ -4,6 +4,15 @@
 // Vendors' libraries can hang or crash, so they are called in a child process:
 // the importing program, started again under another name. This package takes
 // that process over while it initialises, so a program needs no set-up for it.
+//
+// A tool or library that hangs, crashes or prints something unknown costs only
+// that vendor's reading: the last good one stands, and the next probe tries again.
+//
+// The tests use made-up samples and libraries compiled against the vendors'
+// headers; DXCore's needs the tag system and directx-headers-dev. They also play
+// back real output from $COORD_REFERENCE_DATA/devices, which is not shipped. That
+// has no NVIDIA fault or machine of several NVIDIA GPUs, no AMD load or ECC count,
+// no spod-info, no "info -m" of an Ascend A3 or 950, and no busy Cambricon MLU.
 package probe
 
 import (

@@ -14,6 +14,14 @@ import (
 	"github.com/rankcoord/rankcoord/probe/internal/nvidia"
 )
 
+// To add a vendor:
+//
+//  1. Write a package under internal/ whose Vendor reads the devices and applies
+//     the mask. cambricon is the shortest example, and driver has what vendors
+//     share. Output that the parser does not understand must be an error,
+//     because a device that is left out counts as failed.
+//  2. Add it to this list.
+//  3. Give it a row in runtimes, in device/runtime.go.
 var vendors = []*driver.Vendor{nvidia.Vendor, amd.Vendor, ascend.Vendor, kunlunxin.Vendor, cambricon.Vendor, directml.Vendor}
 
 func init() { driver.ServeIfChild(vendors) }

@@ -24,6 +24,7 @@ paths:
       description: >-
         What coordctl work and coordctl env use. With the headers `Connection: Upgrade` and `Upgrade: rankcoord-supervisor`,
         the connection then carries a JSON value on each line: the Go package api's Report to the agent, and its Update back.
+        If the stream closes while it has workers, and is not opened again within 1 s, they are reported as killed.
       x-role: worker
       parameters: &stream
         - $ref: '#/components/parameters/job'

@@ -30,7 +30,7 @@ paths:
         - {name: revision, in: query, schema: {type: integer, minimum: 0}, description: "With wait, answers once the job's revision is past this one"}
       responses:
         '200':
-          description: The job. Only a request that does not wait gets unfetched and locality.
+          description: The job. Only a request that does not wait gets unfetched, unprotected and locality.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Job'}
@@ -42,6 +42,7 @@ paths:
     put:
       operationId: submitJob
       summary: Submit a job for daemon agents
+      description: The answer is 409 if a job with another spec has the name.
       x-role: admin
       parameters:
         - $ref: '#/components/parameters/job'
@@ -408,7 +409,7 @@ paths:
         - $ref: '#/components/parameters/wait'
       responses:
         '200':
-          description: The events, oldest first. The latest 2,000 are kept.
+          description: The events, oldest first. The latest 2,000 are kept, and beyond those the latest 100 of each job.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/EventList'}

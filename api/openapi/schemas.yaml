@@ -22,7 +22,7 @@ components:
         status: {type: string, enum: [ok]}
 
     Assignment:
-      description: One rank's view of a plan.
+      description: One rank's view of a plan. Its secondary_device is its second device, or else its first.
       type: object
       required: [job, uid, generation, rank, world_size, local_rank, local_world_size, node, node_rank, nodes,
         master_addr, master_port, backend, device, secondary_device, threads, interop_threads, coordinates]
@@ -44,13 +44,13 @@ components:
         secondary_device: {$ref: '#/components/schemas/Device'}
         devices: {type: array, items: {$ref: '#/components/schemas/Device'}, description: "All of the rank's devices, if it has several"}
         visible_devices: {type: array, items: {$ref: '#/components/schemas/DeviceRef'}, description: "The devices of the mask in env, by ordinal"}
-        threads: {type: integer}
-        interop_threads: {type: integer}
+        threads: {type: integer, description: "The node's usable cores divided among its workers, and at least 1"}
+        interop_threads: {type: integer, description: "Half of threads, and at least 1"}
         coordinates: {type: object, additionalProperties: {type: integer}, description: The rank's place on every axis of every mesh}
         meshes: {type: array, items: {$ref: '#/components/schemas/Mesh'}, description: "The layout's axes in order, with their sizes in this generation. Not in a list of ranks"}
         env: {type: object, additionalProperties: {type: string}, description: Always applied}
         env_defaults: {type: object, additionalProperties: {type: string}, description: Applied only where the variable is unset}
-        warnings: {type: array, items: {type: string}}
+        warnings: {type: array, items: {type: string}, description: "What had to be left out of env, or will not work"}
     RankList:
       type: object
       required: [ranks]
@@ -75,7 +75,7 @@ components:
         interface: {type: string, description: The nearest network interface}
         rdma: {type: string, description: The nearest RDMA device}
         compute_capability: {type: string}
-        tf32: {type: boolean}
+        tf32: {type: boolean, description: True from compute capability 8.0}
         mig: {type: boolean}
         nvlink_domain: {type: string}
         physical_id: {type: integer}
@@ -166,9 +166,9 @@ components:
         dp: {type: integer}
         ep: {type: integer}
         etp: {type: integer}
-        order: {type: string, description: "The axes, fastest first"}
-        instances: {type: integer}
-        hcp: {type: array, items: {type: integer}}
+        order: {type: string, description: "The axes, fastest first. One of size 1 may be left out"}
+        instances: {type: integer, description: "Of the distributed optimizer. It must divide dp × cp, and the experts' dp"}
+        hcp: {type: array, items: {type: integer}, description: "Levels that multiply to cp, fastest first"}
     Mesh:
       type: object
       required: [axes]
@@ -414,7 +414,7 @@ components:
           properties:
             health: {type: string, enum: [free, busy, failed]}
             usable: {type: boolean, description: Whether a new job could have it}
-            reason: {type: string}
+            reason: {type: string, description: "Why it is busy or has failed. A free device that has one is degraded"}
             job: {type: string, description: The job that holds it}
     NodeList:
       type: object

@@ -28,8 +28,9 @@ paths:
       operationId: claimAssignment
       summary: The assignment of a worker that knows no local rank
       description: >-
-        An id keeps its local rank. A new id is given one that no id has had,
-        or else that of an id which has not asked in the current generation.
+        An id keeps its local rank. A new id is given one that no id has had, or else that of the id
+        which has been away longest, among those that have not asked in the current generation. If there is none, the answer is 409.
+        An id's first request in each generation needs etcd.
       x-role: worker
       parameters:
         - $ref: '#/components/parameters/job'
@@ -82,6 +83,8 @@ paths:
         Of a generation's failures, the one with the earliest time is blamed.
         Without uid, a report is refused with 409 if an earlier job has had the name.
         Repeating a report, or reporting on a generation that has passed, changes nothing.
+        A rank that has reported status 0 cannot fail afterwards, and no rank is blamed if a restart was asked for first.
+        An agent takes a report even while etcd is away, and keeps it, through its own restart too, until it is delivered.
       x-role: worker
       parameters:
         - $ref: '#/components/parameters/job'

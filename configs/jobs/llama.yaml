@@ -8,7 +8,7 @@ nodes: 4
 spares: 1            # held for the job if one is free, and never waited for
 
 device: gpu          # gpu:0,1 would name indices; the default, auto, picks one kind
-procs_per_node: 8    # by default, one for each healthy device
+procs_per_node: 8    # by default, one for each device
 devices_per_proc: 1
 device_ids: index    # uuid, for workers in containers
 allow_busy: false    # true takes devices that another program is using

@@ -1,6 +1,8 @@
 # Values for a job on two nodes of 8 GPUs, under the chart's coordinators and agents:
 #
 #   helm template ./rankcoord -n rankcoord --set image=IMAGE -f example-job.yaml -s templates/job.yaml | kubectl apply -f -
+#
+# It is applied apart from the release, so that upgrading the service leaves it alone.
 job:
   # A job file. Each of its nodes and spares gets one pod, so give its labels to exactly that many nodes.
   spec:
@@ -17,6 +19,7 @@ job:
     - sh
     - -c
     - echo "rank $RANK of $WORLD_SIZE, GPU $LOCAL_RANK, master $MASTER_ADDR:$MASTER_PORT"
+  # A CPU limit sets the workers' threads, and /dev/shm counts towards a memory limit.
   resources:
     # All of the node's: the device plugin would not pick the same few that rankcoord does.
     limits: {nvidia.com/gpu: 8}

@@ -28,6 +28,7 @@ var runtimes = []runtime{
 	// Ray refuses ROCR's mask unless HIP's is set beside it.
 	{vendor: AMD, kind: GPU, backend: "nccl", masks: []string{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES"}, passThrough: "HIP_VISIBLE_DEVICES", uuids: true},
 	{vendor: Ascend, kind: NPU, backend: "hccl", masks: []string{"ASCEND_RT_VISIBLE_DEVICES"}, ascending: true},
+	// bkcl is Paddle's name. Kunlunxin's PyTorch poses as CUDA, and so asks for nccl.
 	{vendor: Kunlunxin, kind: XPU, backend: "bkcl", masks: []string{"XPU_VISIBLE_DEVICES"}},
 	{vendor: Cambricon, kind: MLU, backend: "cncl", masks: []string{"CN_VISIBLE_DEVICES", "MLU_VISIBLE_DEVICES"}, aliases: true},
 }

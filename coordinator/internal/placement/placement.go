@@ -4,6 +4,12 @@
 // It is pure. What "best" means is defined once, by the type cost. Small
 // problems are searched exhaustively; large ones are packed tier by tier.
 //
+// Packing goes from the bottom up: nodes into the groups of one axis, then those
+// into the groups of the next. With nodes of one size and nested tiers it gives
+// the fastest axis its fewest crossings, while slower axes may fall short. With
+// mixed sizes, or keep_within rules that cut across each other, it can miss a
+// placement that exists.
+//
 // Candidates are always given in natural name order, so that a lower index
 // stands for an earlier name. A seat is a position in rank order: the node in
 // seat 0 holds the first ranks.

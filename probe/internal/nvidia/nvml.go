@@ -13,6 +13,8 @@ import (
 	"github.com/rankcoord/rankcoord/probe/internal/driver"
 )
 
+// NVML's functions are bound when first called, so a program that is built with
+// this file does not start under LD_BIND_NOW.
 var nvmlLibrary = &driver.Library{
 	Name: "NVML",
 	Find: func(h *driver.Host) (string, error) { return h.FindLibrary("libnvidia-ml.so.1") },

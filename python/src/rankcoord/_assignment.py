@@ -86,7 +86,10 @@ class Assignment:
 
         Call it before anything starts a device runtime, which reads its mask
         once. A process that already has this generation's environment keeps
-        its device mask.
+        its device mask, which `coordctl env` may have rewritten for a
+        container. Otherwise inherited masks that would apply on top of the
+        new one are removed. Nothing is rewritten here, so in a container start
+        under `coordctl env --`, or give the job `device_ids: uuid`.
 
         Raises:
             Error: The process has another generation's environment.
@@ -124,12 +127,18 @@ def fetch(
 ) -> Assignment:
     """Asks the node's agent for this worker's assignment, waiting until there is one.
 
+    It logs each new reason for waiting to the "rankcoord" logger, and uses no
+    proxy. It sends the token in COORD_TOKEN, and for HTTPS trusts the CA file
+    that COORD_CACERT names.
+
     Args:
         job: By default COORD_JOB, else the only job that the agent holds.
-        local_rank: By default LOCAL_RANK, else Open MPI's or Slurm's variable.
+        local_rank: By default the first of COORD_LOCAL_RANK, LOCAL_RANK,
+            OMPI_COMM_WORLD_LOCAL_RANK and SLURM_LOCALID.
         worker_id: In place of a local rank, a name that always gets the same free one.
         agent: A URL, HOST[:PORT] or a socket's path. By default COORD_AGENT,
-            else 127.0.0.1:7480.
+            else 127.0.0.1:7480. A HOST beyond loopback is asked over HTTPS,
+            and a path must have a "/" in it.
         timeout: Seconds to wait for the agent to start and the job to form.
             With 0 it asks once.
 

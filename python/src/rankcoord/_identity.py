@@ -41,7 +41,9 @@ def get_parallel_group_info() -> str:
     """Returns this rank's groups as a JSON object, or warns and returns "".
 
     They are the groups that live PyTorch or MindSpore really holds, else
-    those that the agent has planned. It never raises.
+    those that the agent has planned. It never raises. A live group's key is the
+    framework's own name for it, and its label is PyTorch's group_desc or
+    MindSpore's name. `coordctl groups --check` reads the result.
     """
     info = _first(
         "this rank's groups",

@@ -32,6 +32,15 @@ def init(
     not start goes by RANK and WORLD_SIZE, or else is a world of one, and has
     only the default group.
 
+    It applies the assignment, and sets the device and the threads; your own
+    OMP_NUM_THREADS wins. A process group that exists keeps its backend and its
+    threads, and its ranks must be the job's. One on gloo alone means the CPU.
+
+    Use the groups in the same order on all ranks, such as the dictionary's.
+    You can call new_group afterwards. With use_local_synchronization=True,
+    PyTorch hangs unless all members hold equally many groups. This function
+    leaves the numbers equal, but a group of yours that leaves ranks out does not.
+
     Args:
         assignment: By default, what rankcoord.fetch() gives.
         kinds: The kinds of group to create, such as ["tp", "dp"]. By default, all.
@@ -66,7 +75,11 @@ def device_mesh(
     """Takes the place of init_device_mesh, with the sizes and ranks of the job's layout.
 
     Every rank must call it, with the same axes. It starts the process group as
-    init does. Without a layout, all ranks are on the one axis "dp".
+    init does. Without a layout, all ranks are on the one axis "dp". Megatron's
+    layout has a dense mesh of pp, dp, cp and tp, which also names dp_cp, and an
+    expert mesh of pp, edp, ep and etp.
+
+    Each call creates groups, so call it once for a mesh and slice the result.
 
     Args:
         *axes: The dimensions, in the order wanted: axes or named groups of one
@@ -111,6 +124,9 @@ def device_mesh(
 
 def device(assignment: Assignment | None = None) -> torch.device:
     """Returns this rank's device as PyTorch names it. Call it after init or apply.
+
+    Ascend needs torch_npu, Cambricon torch_mlu and DirectML torch_directml.
+    With no assignment it is LOCAL_RANK's GPU, or else the CPU.
 
     Raises:
         Error: This PyTorch cannot use that kind of device, or does not see this one.
