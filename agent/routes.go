@@ -2,6 +2,7 @@ package agent
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/api/openapi"
@@ -18,7 +19,7 @@ func (a *agent) routes() *httpserve.Mux {
 	workerapi.Register(mux, a.node, httpserve.NewWaiters(mostWaiting))
 	mux.Handle("GET /v1/jobs", trust.Reader, a.listJobs)
 	mux.Handle("POST /v1/jobs/{job}/stream", trust.Worker, a.openStream)
-	mux.Handle("GET /v1/jobs/{job}/stream", trust.Reader, a.openStream)
+	mux.Handle("GET /v1/jobs/{job}/stream", trust.Reader, limited(a.openStream))
 	httpserve.Health(mux, func(*http.Request) error {
 		if !a.node.Snapshot().Registered {
 			return api.Errorf(api.CodeUnavailable, "the node is not registered; the agent still answers for the jobs that it holds")
@@ -27,6 +28,20 @@ func (a *agent) routes() *httpserve.Mux {
 	})
 	httpserve.Describe(mux, openapi.Agent)
 	return mux
+}
+
+// limited keeps the streams that need no token from taking the files that the agent needs.
+// They have a count of their own, so that requests which wait cannot shut a supervisor out.
+func limited(open httpserve.Handler) httpserve.Handler {
+	streams := httpserve.NewWaiters(api.MaxRanks)
+	return func(w http.ResponseWriter, r *http.Request) error {
+		_, done, err := streams.Admit(w, r, time.Minute) // an open stream has no deadline
+		if err != nil {
+			return err
+		}
+		defer done()
+		return open(w, r)
+	}
 }
 
 func (a *agent) listJobs(w http.ResponseWriter, r *http.Request) error {

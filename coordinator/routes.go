@@ -61,9 +61,14 @@ func (s *Server) read(ctx context.Context, read func(*model.State) error) (err e
 
 // longPoll calls look with the current state, and again after each change, until it is satisfied or wait has passed.
 func (s *Server) longPoll(w http.ResponseWriter, r *http.Request, wait time.Duration, changes func() <-chan struct{}, look func(*model.State) bool) error {
-	ctx, done, err := s.waiters.Admit(w, r, wait)
-	if err != nil {
-		return err
+	ctx, done, refused := s.waiters.Admit(w, r, wait)
+	if refused != nil {
+		return s.read(r.Context(), func(state *model.State) error {
+			if look(state) {
+				return nil // it had no need to wait
+			}
+			return refused
+		})
 	}
 	defer done()
 	if err := s.mirror.Sync(r.Context()); err != nil {

@@ -12,12 +12,15 @@ import (
 // Waiters bounds how many requests may be blocked at once.
 type Waiters struct {
 	slots chan struct{}
+	// files is how many the process may have open.
+	files int
 }
 
-// NewWaiters returns Waiters that admit up to limit requests, but never so
-// many that the listener has no connection left for others.
+// NewWaiters returns Waiters that admit up to limit requests, but never so many
+// that the listener has no connection left for others, or the process no file.
 func NewWaiters(limit int) *Waiters {
-	return &Waiters{slots: make(chan struct{}, min(limit, maxWaiters))}
+	files := fileLimit()
+	return &Waiters{slots: make(chan struct{}, min(limit, maxWaiters, files/2)), files: files}
 }
 
 // Admit lets r block for up to wait, past the server's usual time limit, or
@@ -31,11 +34,9 @@ func (ws *Waiters) Admit(w http.ResponseWriter, r *http.Request, wait time.Durat
 		ctx, cancel := context.WithTimeout(r.Context(), 0)
 		return ctx, cancel, nil
 	}
-	select {
-	case ws.slots <- struct{}{}:
-	default:
+	if err := ws.takeSlot(); err != nil {
 		w.Header().Set("Connection", "close") // or those refused could fill the listener instead
-		return nil, nil, api.Errorf(api.CodeUnavailable, "%d requests are already waiting, which is the limit: try again", cap(ws.slots))
+		return nil, nil, err
 	}
 	// This fails only for a writer that has no deadline to extend.
 	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(wait + writeTimeout))
@@ -44,6 +45,24 @@ func (ws *Waiters) Admit(w http.ResponseWriter, r *http.Request, wait time.Durat
 		cancel()
 		<-ws.slots
 	}), nil
+}
+
+// takeSlot also leaves the last eighth of the process's files alone, since other
+// connections, such as the nodes' to an embedded etcd, may have more than their half.
+func (ws *Waiters) takeSlot() error {
+	const advice = "try again, and raise the server's limit of %d open files (ulimit -Hn)"
+	if hasOpen(ws.files - ws.files/8) {
+		return api.Errorf(api.CodeUnavailable, "the server has too few files left for a request that is waiting: "+advice, ws.files)
+	}
+	select {
+	case ws.slots <- struct{}{}:
+		return nil
+	default:
+	}
+	if cap(ws.slots) == ws.files/2 {
+		return api.Errorf(api.CodeUnavailable, "%d requests are already waiting: "+advice, cap(ws.slots), ws.files)
+	}
+	return api.Errorf(api.CodeUnavailable, "%d requests are already waiting, which is the limit: try again", cap(ws.slots))
 }
 
 // AllowSlowReader gives the client as long to read a large answer as a request may wait, since it may be

@@ -2,10 +2,12 @@ package httpserve
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -93,6 +95,30 @@ func TestOnlyAnAdmittedRequestOutlastsTheTimeLimits(t *testing.T) {
 		silent, _ := l.dial(t.Context(), "", "")
 		if _, _ = io.ReadAll(silent); time.Since(began) != headerTimeout {
 			t.Errorf("a silent client was dropped after %v", time.Since(began))
+		}
+	})
+}
+
+func TestASlowReaderGetsAWholeList(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		items := make([]int, 4*listChunk)
+		ws, m := NewWaiters(1), NewMux(Options{})
+		m.Public("GET /list", func(w http.ResponseWriter, r *http.Request) error {
+			defer ws.AllowSlowReader(w, r)()
+			return WriteList(w, map[string][]int{"items": {}}, slices.Values(items))
+		})
+		l := make(pipeListener)
+		serve(t, l, m, nil, ServeOptions{})
+
+		resp, err := (&http.Transport{DialContext: l.dial}).RoundTrip(httptest.NewRequest("GET", "http://localhost/list", nil))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer resp.Body.Close()
+		time.Sleep(2 * writeTimeout)
+		var got struct{ Items []int }
+		if err := json.NewDecoder(resp.Body).Decode(&got); err != nil || !slices.Equal(got.Items, items) {
+			t.Errorf("got %d of %d items, and %v", len(got.Items), len(items), err)
 		}
 	})
 }
