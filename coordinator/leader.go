@@ -76,17 +76,18 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 
 	plan := planner.New(s.cfg.planning, time.Now())
 	var searches await.Broadcast
-	for ctx.Err() == nil {
+	for first := true; ctx.Err() == nil; {
 		if s.leaderLease() >= 2*lease {
 			return errOutgrown
 		}
 		changed, searched, found := s.mirror.Changed(), searches.Next(), monitor.changed.Next()
-		plan.Findings = monitor.current()
 		var decision planner.Decision
 		began := time.Now()
-		s.mirror.Read(func(state *model.State) {
-			pings.track(state)
-			decision = plan.Step(began, state, pings.sighting)
+		s.mirror.ReadTouched(func(state *model.State, touched model.Touched) {
+			plan.Findings = monitor.take(&touched)
+			touched.All, first = touched.All || first, false
+			pings.track(state, &touched)
+			decision = plan.Step(began, state, touched, pings.sighting)
 		})
 		pings.SetUrgent(decision.Ask)
 		// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.

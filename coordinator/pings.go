@@ -1,7 +1,9 @@
 package coordinator
 
 import (
+	"maps"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,7 +17,10 @@ type pings struct {
 	*gossip.Pinger
 	self    string
 	group   *embedetcd.Group    // may be nil
-	tracked map[string]tracking // by node id, or by a coordinator's gossip name
+	tracked map[string]tracking // by node id
+	ids     map[string]string   // of the node that each gossip name was last tracked for
+	// coordinators has the addresses of those that are pinged, by name.
+	coordinators map[string]string
 }
 
 type tracking struct {
@@ -25,45 +30,65 @@ type tracking struct {
 }
 
 func (s *Server) newPings() *pings {
-	return &pings{Pinger: s.gossip.Pinger(), self: s.name, group: s.group, tracked: map[string]tracking{}}
+	return &pings{Pinger: s.gossip.Pinger(), self: s.name, group: s.group, tracked: map[string]tracking{}, ids: map[string]string{}}
 }
 
-func (p *pings) track(state *model.State) {
-	wanted := 0
-	for id, n := range state.Nodes {
-		if offer := state.Offer(n); offer != nil && offer.Gossip != "" && !n.Status.Left {
-			was := p.tracked[id]
-			if was.registration != n.Registration || was.address != offer.Gossip {
-				p.follow(id, tracking{offer.GossipName(), offer.Gossip, n.Registration})
-			}
-			wanted++
-		}
+// track follows the changes to a state, and adds to them the nodes of which pings have brought news.
+func (p *pings) track(state *model.State, touched *model.Touched) {
+	ids := slices.Collect(maps.Keys(touched.Nodes))
+	if touched.All {
+		ids = slices.AppendSeq(slices.Collect(maps.Keys(p.tracked)), maps.Keys(state.Nodes))
 	}
-	for name, address := range state.Coordinators {
-		if name = gossipName(name); name != gossipName(p.self) {
-			p.follow(name, tracking{name: name, address: address})
-			wanted++
-		}
+	for _, id := range ids {
+		p.trackNode(state, id)
 	}
-	if wanted == len(p.tracked) {
-		return
+	if !maps.Equal(p.coordinators, state.Coordinators) {
+		p.trackCoordinators(state.Coordinators)
 	}
-	for id, t := range p.tracked {
-		_, coordinator := state.Coordinators[strings.TrimPrefix(id, gossipName(""))]
-		if n := state.Nodes[id]; !coordinator && (state.Offer(n) == nil || n.Status.Left) {
-			p.Forget(t.name)
-			delete(p.tracked, id)
+	for _, name := range p.TakeNews() {
+		if id, isNode := p.ids[name]; isNode {
+			touched.Node(id)
 		}
 	}
 }
 
-func (p *pings) follow(id string, t tracking) {
-	if was, known := p.tracked[id]; known && was.name != t.name {
+func (p *pings) trackNode(state *model.State, id string) {
+	var t tracking
+	n, was := state.Nodes[id], p.tracked[id]
+	if offer := state.Offer(n); offer != nil && offer.Gossip != "" && !n.Status.Left {
+		t = tracking{offer.GossipName(), offer.Gossip, n.Registration}
+	}
+	if was.name != t.name && p.ids[was.name] == id {
 		p.Forget(was.name)
+		delete(p.ids, was.name)
 	}
-	p.tracked[id] = t
-	if address, err := netip.ParseAddrPort(t.address); err == nil {
-		p.Track(t.name, address, strconv.FormatInt(t.registration, 10))
+	switch t {
+	case was:
+	case tracking{}:
+		delete(p.tracked, id)
+	default:
+		p.tracked[id], p.ids[t.name] = t, id
+		p.follow(t.name, t.address, strconv.FormatInt(t.registration, 10))
+	}
+}
+
+func (p *pings) trackCoordinators(live map[string]string) {
+	for name := range p.coordinators {
+		if _, stays := live[name]; !stays {
+			p.Forget(gossipName(name))
+		}
+	}
+	for name, address := range live {
+		if name != p.self {
+			p.follow(gossipName(name), address, "")
+		}
+	}
+	p.coordinators = maps.Clone(live)
+}
+
+func (p *pings) follow(name, address, life string) {
+	if address, err := netip.ParseAddrPort(address); err == nil {
+		p.Track(name, address, life)
 	}
 }
 

@@ -29,6 +29,8 @@ type monitor struct {
 	// unread has the latest report of each node that has yet to be judged.
 	unread   map[api.JobRef]map[string]heardProgress
 	findings map[string]progress.Finding // by uid
+	// news has the uids of the jobs whose findings have changed since take.
+	news []string
 }
 
 type heardProgress struct {
@@ -85,6 +87,17 @@ func (m *monitor) current() map[string]progress.Finding {
 	return m.findings
 }
 
+// take is current, but also adds to touched the jobs whose findings have changed since its last call.
+func (m *monitor) take(touched *model.Touched) map[string]progress.Finding {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, uid := range m.news {
+		touched.Run(uid)
+	}
+	m.news = nil
+	return m.findings
+}
+
 // judge brings the findings up to date for the jobs that have reported.
 func (s *Server) judge(ctx context.Context, m *monitor, jobs map[api.JobRef]*tracked) {
 	m.mu.Lock()
@@ -132,8 +145,11 @@ func (s *Server) judge(ctx context.Context, m *monitor, jobs map[api.JobRef]*tra
 
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if !maps.EqualFunc(findings, m.findings, func(a, b progress.Finding) bool { return a.Stall == b.Stall && reflect.DeepEqual(a.Slow, b.Slow) }) {
-		m.changed.Notify()
+	for ref := range unread {
+		if was, is := m.findings[ref.UID], findings[ref.UID]; was.Generation != is.Generation || was.Stall != is.Stall || !reflect.DeepEqual(was.Slow, is.Slow) {
+			m.news = append(m.news, ref.UID)
+			m.changed.Notify()
+		}
 	}
 	m.findings = findings
 }

@@ -26,7 +26,7 @@ type Mirror struct {
 	store *Store
 
 	mu      sync.RWMutex
-	state   *model.State
+	state   *replica
 	session *mirrorSession // nil while nothing is followed
 
 	changed await.Broadcast
@@ -44,7 +44,7 @@ type mirrorSession struct {
 
 // NewMirror returns a mirror that is empty until Follow has loaded it.
 func (s *Store) NewMirror() *Mirror {
-	return &Mirror{store: s, state: model.NewState(), seed: maphash.MakeSeed()}
+	return &Mirror{store: s, state: newReplica(s.keys), seed: maphash.MakeSeed()}
 }
 
 // Read calls read with the state, which does not change meanwhile.
@@ -52,7 +52,16 @@ func (s *Store) NewMirror() *Mirror {
 func (m *Mirror) Read(read func(*model.State)) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	read(m.state)
+	read(m.state.State)
+}
+
+// ReadTouched is Read, but also says what has changed since its last call. Only one goroutine may use it.
+func (m *Mirror) ReadTouched(read func(*model.State, model.Touched)) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	touched := m.state.unplanned
+	m.state.unplanned = model.Touched{}
+	read(m.state.State, touched)
 }
 
 // Changed returns a channel that closes at the next change of anything.
@@ -96,7 +105,7 @@ func (m *Mirror) until(ctx context.Context, reached func(*model.State) bool) err
 	for pause := progressAfter; ; {
 		changed := m.Changed()
 		m.mu.RLock()
-		done, session := reached(m.state), m.session
+		done, session := reached(m.state.State), m.session
 		m.mu.RUnlock()
 		if done {
 			return nil
@@ -126,11 +135,11 @@ func (m *Mirror) Follow(ctx context.Context) error {
 	defer watcher.Close()
 	changes := watcher.Watch(ctx, string(m.store.keys), clientv3.WithPrefix(), clientv3.WithRev(r.Revision+1))
 
-	m.install(r.State, &mirrorSession{
+	m.install(r, &mirrorSession{
 		askProgress: func() { go func() { _ = watcher.RequestProgress(ctx) }() }, // the reader asks again
 		abandon:     abandon,
 	})
-	defer m.install(r.State, nil)
+	defer m.install(r, nil)
 	for resp := range changes {
 		if err := resp.Err(); err != nil {
 			return unavailable(err)
@@ -170,7 +179,7 @@ func (m *Mirror) load(ctx context.Context) (*replica, error) {
 	return r, err
 }
 
-func (m *Mirror) install(state *model.State, session *mirrorSession) {
+func (m *Mirror) install(state *replica, session *mirrorSession) {
 	m.mu.Lock()
 	m.state, m.session = state, session
 	m.mu.Unlock()

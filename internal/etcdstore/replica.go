@@ -23,11 +23,13 @@ type replica struct {
 	planned map[string]int64
 	// touched collects the names of the jobs whose status has changed.
 	touched []string
-	keys    keys
+	// unplanned is what has changed since the leader last looked.
+	unplanned model.Touched
+	keys      keys
 }
 
 func newReplica(k keys) *replica {
-	return &replica{State: model.NewState(), chunks: map[string][]model.Seat{}, planned: map[string]int64{}, keys: k}
+	return &replica{State: model.NewState(), chunks: map[string][]model.Seat{}, planned: map[string]int64{}, unplanned: model.Touched{All: true}, keys: k}
 }
 
 // apply takes in one key. kv is nil if the key has been deleted.
@@ -49,9 +51,11 @@ func (r *replica) apply(key string, kv *mvccpb.KeyValue) error {
 	case "faults":
 		return r.applyFaults(name, kv)
 	case "jobs":
+		r.unplanned.Job(name)
 		r.touched = append(r.touched, name)
 		return store(r.Jobs, name, kv, func(job *model.Job) { job.Revision = kv.ModRevision })
 	case "heads":
+		r.unplanned.Job(name)
 		r.touched = append(r.touched, name)
 		return store(r.Heads, name, kv, func(head *model.Head) { head.Revision = kv.ModRevision })
 	case "runs":
@@ -88,6 +92,7 @@ func shareStrings(offer *model.Offer) {
 func (r *replica) applyToNode(kind, path string, kv *mvccpb.KeyValue) (err error) {
 	id, item, _ := strings.Cut(path, "/")
 	node := r.Node(id)
+	r.unplanned.Node(id)
 	switch kind {
 	case "nodes":
 		node.Status, err = decode[model.Status](kv)
@@ -95,6 +100,7 @@ func (r *replica) applyToNode(kind, path string, kv *mvccpb.KeyValue) (err error
 	case "alive":
 		node.Alive, node.Registration = kv != nil, cmp.Or(kv.GetModRevision(), node.Registration)
 	case "drains":
+		r.unplanned.All = true // it holds for every launcher on the machine
 		node.Drained, node.DrainReason = kv != nil, string(value(kv))
 	case "undrains":
 		node.Undrained = kv.GetModRevision()
@@ -140,6 +146,9 @@ func (r *replica) applyToRun(key, path string, kv *mvccpb.KeyValue) error {
 		return nil
 	}
 	run := r.Run(uid)
+	if kind != "fetched" { // which is only for people to see
+		r.unplanned.Run(uid)
+	}
 	switch kind {
 	case "generation":
 		if kv == nil {

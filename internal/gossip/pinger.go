@@ -3,8 +3,10 @@ package gossip
 import (
 	"container/list"
 	"context"
+	"maps"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +30,8 @@ type Pinger struct {
 	mu          sync.RWMutex
 	targets     map[string]*tracked
 	urgentNames map[string]bool
+	// news has the names whose Reach has changed since TakeNews.
+	news map[string]bool
 	// The queues are apart so that no amount of routine work delays an urgent ping.
 	urgent, routine queue
 	// The targets whose latest ping was answered, by whether that was direct.
@@ -54,7 +58,7 @@ type queue struct {
 func (e *Endpoint) Pinger() *Pinger {
 	return &Pinger{
 		endpoint: e, changed: make(chan struct{}, 1), wake: make(chan struct{}, 1),
-		targets: map[string]*tracked{}, direct: map[*tracked]bool{}, indirect: map[*tracked]bool{},
+		targets: map[string]*tracked{}, news: map[string]bool{}, direct: map[*tracked]bool{}, indirect: map[*tracked]bool{},
 		urgent: queue{headStart: 5 * time.Millisecond}, routine: queue{headStart: 100 * time.Millisecond},
 	}
 }
@@ -131,6 +135,14 @@ func (p *Pinger) Sighting(name string) model.Sighting {
 // ping has finished. One value may stand for many such events.
 func (p *Pinger) Changed() <-chan struct{} { return p.changed }
 
+// TakeNews returns the names whose Reach has changed since the last call.
+func (p *Pinger) TakeNews() []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	defer clear(p.news)
+	return slices.Collect(maps.Keys(p.news))
+}
+
 // lock locks p for a change, which Run then looks at.
 func (p *Pinger) lock() (unlock func()) {
 	p.mu.Lock()
@@ -170,7 +182,7 @@ func (p *Pinger) ping(ctx context.Context, t *tracked, q *queue) {
 	}
 	changed := t.Reach != reply.Reach
 	if changed {
-		t.Reach, t.Since = reply.Reach, time.Now()
+		t.Reach, t.Since, p.news[t.Name] = reply.Reach, time.Now(), true
 	}
 	t.At, t.Worked = began, t.Worked || reply.Reach == model.Answers
 	if changed || p.urgentNames[t.Name] {

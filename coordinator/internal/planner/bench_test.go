@@ -14,18 +14,23 @@ func BenchmarkStep(b *testing.B) {
 	for i := range nodes {
 		w.add(fmt.Sprint("gpu", i), 8)
 	}
+	var oneNode model.Touched
+	oneNode.Node("gpu1")
 	measure := func(name string) {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				b.StopTimer()
-				for _, search := range w.planner.Step(w.now, w.state, w.sight).Searches {
-					search.Run()
+		for _, search := range w.planner.Step(w.now, w.state, w.sight).Searches {
+			search.Run()
+		}
+		for _, c := range []struct {
+			name    string
+			touched model.Touched
+		}{{"all", model.Touched{All: true}}, {"one node", oneNode}} {
+			b.Run(name+"/"+c.name, func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					w.planner.Planner.Step(w.now, w.state, c.touched, w.sight)
 				}
-				b.StartTimer()
-				w.planner.Step(w.now, w.state, w.sight)
-			}
-		})
+			})
+		}
 		w.settle()
 	}
 	w.settle()

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/rankcoord/rankcoord/internal/model"
@@ -84,28 +85,47 @@ type usage struct {
 	// plans, by uid, and orders, by node id, override the state's.
 	plans  map[string]*model.Plan
 	orders map[string]model.PortOrders
+	// changed is set once the step has given devices out or taken them back.
+	changed bool
 	// Most steps need no claims, so they are gathered at the first question. unread has the changes that they lack.
 	claims *Claims
 	unread []model.JobChange
+	// portUsers has the live jobs whose ranks need a port each.
+	portUsers map[string]*selection
 }
 
-func newUsage(c *cluster) *usage {
-	return &usage{cluster: c, plans: map[string]*model.Plan{}, orders: map[string]model.PortOrders{}}
+// newUsage takes the state's claims, if they have been gathered already.
+func newUsage(c *cluster, claims *Claims, portUsers map[string]*selection) *usage {
+	return &usage{cluster: c, plans: map[string]*model.Plan{}, orders: map[string]model.PortOrders{}, claims: claims, portUsers: portUsers}
 }
 
 // add takes in a change. The devices that it gives up stay claimed, since their agents have yet to hear of it.
 func (u *usage) add(change model.JobChange) {
 	switch {
 	case change.Head == nil:
-		u.plans[change.Previous.UID] = nil
+		u.plans[change.Previous.UID], u.changed = nil, true
+		return
 	case change.Head.State.Over():
-		u.plans[change.Head.UID] = nil
+		u.plans[change.Head.UID], u.changed = nil, true
+		return
 	case change.Plan != nil:
 		u.plans[change.Head.UID], u.orders[change.Orders.Node] = change.Plan, change.Orders.Orders
-		fallthrough
-	default:
-		u.unread = append(u.unread, change)
 	}
+	if !u.holdsTheSame(change) {
+		u.unread, u.changed = append(u.unread, change), true
+	}
+}
+
+// holdsTheSame reports whether a job that goes on has the same devices after a change, as it does after most restarts.
+func (u *usage) holdsTheSame(change model.JobChange) bool {
+	if plan := u.state.Plan(change.Head.UID); change.Plan != nil && (plan == nil || !slices.EqualFunc(plan.Seats, change.Plan.Seats, sameDevices)) {
+		return false
+	}
+	return slices.EqualFunc(cmp.Or(change.Previous, &model.Head{}).Spares, change.Head.Spares, sameDevices)
+}
+
+func sameDevices(a, b model.Seat) bool {
+	return a.Node == b.Node && a.Offer == b.Offer && slices.Equal(a.Devices, b.Devices)
 }
 
 func (u *usage) planOf(uid string) *model.Plan {

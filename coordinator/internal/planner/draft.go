@@ -2,7 +2,6 @@ package planner
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,22 +19,48 @@ type draft struct {
 	choosing bool
 	// silences, by node id, is what their jobs make of the silent nodes.
 	silences map[string]silence
-	// portUsers has the jobs whose ranks need a port each, and portsNeeded how many they wait for, by node id.
-	portUsers   []*selection
+	// portsNeeded is how many ports jobs wait for, by node id.
 	portsNeeded map[string]int
+	// judged has the nodes whose shares, orders and verdicts the step sees to, in natural order.
+	judged []*node
 }
 
-func newDraft(c *cluster) *draft {
+func newDraft(c *cluster, judged []*node, u *usage) *draft {
 	d := &draft{
-		cluster: c, Decision: Decision{Wake: c.recheck}, usage: newUsage(c), sequence: c.state.LatestEvent(),
+		cluster: c, judged: inOrder(judged), usage: u, sequence: c.state.LatestEvent(),
 		silences: map[string]silence{}, portsNeeded: map[string]int{},
 	}
-	for _, n := range c.nodes {
-		if n.standing != present && n.standing != gone && n.Verdict.State != api.Lost {
+	for _, n := range d.judged {
+		if d.wakeAt(n.recheck); n.inDoubt() {
 			d.ping(n)
 		}
 	}
 	return d
+}
+
+// addAffectedNodes adds to the judged nodes those that the jobs' outcomes concern.
+func (d *draft) addAffectedNodes() {
+	before := len(d.judged)
+	add := func(id string) {
+		if n := d.node(id); n != nil {
+			d.judged = append(d.judged, n)
+		}
+	}
+	for uid, next := range d.usage.plans {
+		if plan := d.state.Plan(uid); plan != nil {
+			for _, seat := range plan.Seats {
+				if _, stays := next.NodeRank(seat.Node); !stays {
+					add(seat.Node)
+				}
+			}
+		}
+	}
+	for id := range d.portsNeeded {
+		add(id)
+	}
+	if len(d.judged) > before {
+		d.judged = inOrder(d.judged)
+	}
 }
 
 // add takes in a job's outcome.
@@ -52,19 +77,16 @@ func (d *draft) add(j *job, o outcome) {
 	} else {
 		d.Shares = append(d.Shares, o.shares...)
 	}
-	d.wakeAt(j.deadlines(o)...)
+	d.wakeAt(j.alarm(o))
 	d.noteSilences(j, o)
 	d.completeTiming(j)
 
 	if wait, ok := errors.AsType[nodeWait](o.waiting); ok && wait.ping {
 		d.ping(wait.nodes...)
 	}
-	if j.Spec.Framework == api.Paddle {
-		d.portUsers = append(d.portUsers, j.selection)
-		wait, _ := errors.AsType[portWait](o.waiting)
-		for id, ports := range wait {
-			d.portsNeeded[id] = max(d.portsNeeded[id], ports)
-		}
+	ports, _ := errors.AsType[portWait](o.waiting)
+	for id, count := range ports {
+		d.portsNeeded[id] = max(d.portsNeeded[id], count)
 	}
 	// An older job keeps its first pick while it searches, unless it is slow or is likely to find nothing again.
 	if search := o.search(); search != nil {
@@ -78,7 +100,7 @@ func (d *draft) add(j *job, o outcome) {
 // members have answered a roll call: their last pings may be older than a partition.
 func (d *draft) noteSilences(j *job, o outcome) {
 	if o.members == nil && j.plan != nil && !o.head.State.Over() {
-		for _, n := range d.nodes {
+		for _, n := range d.judged {
 			if n.standing == silent && j.hasRanks(j.plan, n) {
 				d.silences[n.ID] = max(d.silences[n.ID], undecided)
 			}
@@ -91,18 +113,20 @@ func (d *draft) noteSilences(j *job, o outcome) {
 		if m.silence != unjudged {
 			d.silences[m.ID] = max(d.silences[m.ID], m.silence)
 		}
-		if m.silence == finishing {
-			d.wakeAt(m.absentSince.Add(finishingLimit))
-		}
 	}
 }
 
-func (d *draft) removeDeletedJobs() {
-	for _, name := range slices.Sorted(maps.Keys(d.state.Heads)) {
-		head, job := d.state.Heads[name], d.state.Jobs[name]
-		if job != nil && job.UID == head.UID {
-			continue
+// removeDeletedJobs removes the heads, among those with some names, that have outlived their jobs.
+func (d *draft) removeDeletedJobs(names set) {
+	var deleted []string
+	for name := range names {
+		if head, job := d.state.Heads[name], d.state.Jobs[name]; head != nil && (job == nil || job.UID != head.UID) {
+			deleted = append(deleted, name)
 		}
+	}
+	slices.Sort(deleted)
+	for _, name := range deleted {
+		head := d.state.Heads[name]
 		// Every seat needs its share first, since that keeps its devices claimed.
 		var shares []model.ShareChange
 		if bug := contain(name, func() error { shares = d.laggingShares(head, d.state.Plan(head.UID), nil, nil); return nil }); bug != nil {

@@ -16,10 +16,15 @@ import (
 // longestArrivals is the longest list of arrivals that a head holds. Many irregular names could exceed it.
 const longestArrivals = 64 << 10
 
+// tooFewNodes is the reason of a job that cannot form until more nodes are ready.
+type tooFewNodes string
+
+func (t tooFewNodes) Error() string { return string(t) }
+
 // whenForming gives a job its first plan, or says why it has none.
 func (j *job) whenForming(o outcome) outcome {
 	o = j.confirmUnformed(o)
-	nodes := j.outsiders(j.nodes, nil)
+	nodes := j.outsiders(nil)
 	o.head.Commands = firstCommand(nodes, o.head.Commands)
 	d := j.demand(&o.head, j.chooseKind(nodes), nil)
 	candidates := d.candidates(nodes, nil)
@@ -63,7 +68,7 @@ func (j *job) lastCall(nodes int) time.Time {
 // firstSeats chooses among the candidates that are ready.
 func (j *job) firstSeats(d *demand, candidates, ready []candidate) ([]model.Seat, error) {
 	if fewest, _ := j.Spec.Size(); len(ready) < fewest {
-		return nil, errors.New(d.shortage(candidates, ready))
+		return nil, tooFewNodes(d.shortage(candidates, ready))
 	}
 	if _, most := j.Spec.Size(); len(ready) > 0 {
 		if err := model.CheckFramework(j.Spec.Framework, d.kind, most*ready[0].ranks); err != nil {
@@ -155,10 +160,10 @@ func (d *demand) shortage(candidates, ready []candidate) string {
 // Preview returns the seats that a job would get if it were submitted now to the nodes
 // of a state, with some of their devices claimed, and as many taken in the order of their names.
 func Preview(cfg Config, spec api.JobSpec, state *model.State, claims *Claims) (placed, byName []model.Seat, err error) {
-	c := New(cfg, time.Time{}).judgeNodes(time.Time{}, state, func(string) model.Sighting { return model.Sighting{} })
-	j := newJob(newDraft(c), *newJobMemory(&model.Job{Spec: spec}))
+	unseen := func(string) model.Sighting { return model.Sighting{} }
+	j := newJob(New(cfg, time.Time{}).begin(time.Time{}, state, model.Touched{All: true}, unseen), *newJobMemory(&model.Job{Spec: spec}))
 	j.usage.claims = claims
-	nodes := j.outsiders(j.nodes, nil)
+	nodes := j.outsiders(nil)
 	d := j.demand(&j.head, j.chooseKind(nodes), nil)
 	candidates := d.candidates(nodes, nil)
 	ready := fit(candidates)

@@ -133,13 +133,21 @@ func (j *job) worthWriting(o outcome) bool {
 	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.now.Sub(j.head.Updated).Abs() >= j.rewordAfter()
 }
 
-// deadlines lists the times at which an outcome may stop being right, though nothing else has changed.
-func (j *job) deadlines(o outcome) []time.Time {
+// alarm returns the first time at which an outcome may stop being right though nothing else has changed, or zero.
+func (j *job) alarm(o outcome) (first time.Time) {
 	t := o.timers
-	return []time.Time{
+	for _, deadline := range [...]time.Time{
 		o.head.Updated.Add(j.rewordAfter()), o.head.RestartAt, t.lastCall, t.graceUntil, t.searchingSince.Add(slowSearch), t.sharesDue,
 		t.calledAt.Add(rollCallHeadStart), t.calledAt.Add(model.RollCallLimit), t.desertedSince.Add(desertedAfter), t.desertedSince.Add(forgetAfter),
+	} {
+		first = j.sooner(first, deadline)
 	}
+	for i := range o.members {
+		if m := &o.members[i]; m.silence == finishing {
+			first = j.sooner(first, m.absentSince.Add(finishingLimit))
+		}
+	}
+	return first
 }
 
 // advance returns next, unless err says what must come first. The job then stays as it is in o, with that reason.

@@ -56,8 +56,8 @@ func (j *job) provisional() *node {
 	if !j.Launched {
 		return nil
 	}
-	for _, n := range j.nodes {
-		if n.offer.Provisional && n.standing == present && j.selects(n.offer) {
+	for _, n := range j.launchers[j.UID] {
+		if n.offer.Provisional && n.standing == present {
 			return n
 		}
 	}
@@ -86,10 +86,7 @@ func (j *job) watchLaunchers(o outcome) outcome {
 		return o
 	}
 	launchers, dead := 0, 0
-	for _, n := range j.nodes {
-		if !j.selects(n.offer) {
-			continue
-		}
+	for _, n := range j.launchers[j.UID] {
 		if launchers++; !n.standing.away() {
 			o.timers.desertedSince, o.head.Deserted = time.Time{}, false
 			return o

@@ -153,5 +153,14 @@ func (c *cluster) pinged(n *node) bool {
 
 // seenSince reports whether gossip has heard from a node since a time, or has no say about it.
 func (n *node) seenSince(t time.Time) bool {
-	return !n.sighting.Worked || n.sighting.Reach == model.Answers && !n.sighting.At.Before(t)
+	if !n.sighting.Worked {
+		return true
+	}
+	seen := n.latestSighting()
+	return seen.Reach == model.Answers && !seen.At.Before(t)
+}
+
+// inDoubt reports whether a node is neither well nor known to be lost.
+func (n *node) inDoubt() bool {
+	return n.standing != present && n.standing != gone && n.Verdict.State != api.Lost
 }

@@ -62,7 +62,7 @@ func (j *job) examine(o outcome) outcome {
 	o.timers.contact = j.timers.after(j.now, j.FailureTimeout, answering, len(all))
 
 	// Once the workers must stop, to replace a silent node harms none.
-	trustSilence := o.head.Ended || !j.now.Before(o.timers.graceUntil)
+	trustSilence := o.head.Ended || !o.timers.inGrace(j.now)
 	mayHaveFinished := !o.head.Ended && j.mayHaveFinished(all)
 	for i := range all {
 		m := &all[i]
@@ -155,9 +155,12 @@ func (j *job) mayHaveFinished(all members) bool {
 type contact struct {
 	answering int
 	cutOff    bool
-	// graceUntil is until when silent members keep their ranks.
+	// graceUntil is until when silent members keep their ranks, once it is no longer cut off.
 	graceUntil time.Time
 }
+
+// inGrace reports whether silent members keep their ranks.
+func (c contact) inGrace(now time.Time) bool { return c.cutOff || now.Before(c.graceUntil) }
 
 // after takes in how many members answer now.
 //
@@ -166,7 +169,7 @@ type contact struct {
 // back at once, so each that does gives the rest another full timeout.
 func (c contact) after(now time.Time, timeout time.Duration, answering, total int) contact {
 	next := contact{answering: answering, cutOff: 2*answering < total, graceUntil: c.graceUntil}
-	if next.cutOff || c.cutOff || answering > c.answering && now.Before(c.graceUntil) {
+	if c.cutOff && !next.cutOff || answering > c.answering && now.Before(c.graceUntil) {
 		next.graceUntil = now.Add(timeout)
 	}
 	return next

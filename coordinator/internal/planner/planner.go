@@ -2,17 +2,18 @@
 //
 // It reads no clock, does no I/O and starts no goroutine: Step turns the time,
 // the store's state and gossip's sightings into the changes to write. All that a
-// Planner remembers between steps is when it first saw things, and the answers
-// of its searches, so a new leader can start afresh.
+// Planner remembers between steps is when it first saw things, the answers of
+// its searches, and what it need not look at again, so a new leader can start afresh.
 //
-// A step judges the nodes once (nodes.go). Then each job in turn comes to an
-// outcome, by the function for its phase (phases.go), which changes nothing. An
-// outcome that keeps the promises (promises.go) is added to the draft of the
-// decision (draft.go), which is the only thing that a step writes to.
+// A step judges the nodes that may have changed (nodes.go). Then each job that
+// may have something to do (agenda.go) comes to an outcome, by the function for
+// its phase (phases.go), which changes nothing. An outcome that keeps the promises
+// (promises.go) is added to the draft of the decision (draft.go).
 package planner
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -37,19 +38,19 @@ type Config struct {
 // Planner plans for one term of leadership.
 type Planner struct {
 	Config
-	// Findings, by uid, is what the caller has found of the jobs' ranks. It may be replaced between steps.
+	// Findings, by uid, is what the caller has found of the jobs' ranks. It may be replaced
+	// between steps, and a job whose Generation, Stall or Slow is new then counts as touched.
 	Findings map[string]progress.Finding
 
-	began, swept time.Time
-	order        []string              // the nodes' ids in natural order
-	index        map[string]int        // each id's place in order
-	absences     map[string]absence    // by node id
-	jobs         map[string]*jobMemory // by uid
+	swept   time.Time
+	cluster *cluster
+	agenda  *agenda
+	jobs    map[string]*jobMemory // by uid
 }
 
 // New returns the planner of a term that began at the given time.
 func New(cfg Config, began time.Time) *Planner {
-	return &Planner{Config: cfg, began: began, swept: began, absences: map[string]absence{}, jobs: map[string]*jobMemory{}}
+	return &Planner{Config: cfg, swept: began, cluster: newCluster(began), agenda: newAgenda(), jobs: map[string]*jobMemory{}}
 }
 
 // Decision is the result of one step.
@@ -65,26 +66,46 @@ type Decision struct {
 	Bugs []Bug
 }
 
-// Step decides what to do next. The state must include whatever was written of
-// the previous decision. sight gives gossip's word on a node, by its gossip name.
-func (p *Planner) Step(now time.Time, state *model.State, sight func(name string) model.Sighting) Decision {
-	d := newDraft(p.judgeNodes(now, state, sight))
-	for _, record := range oldestFirst(state.Jobs) {
-		if head := state.Heads[record.Spec.Name]; head == nil || head.UID == record.UID && !head.State.Over() {
+// Step decides what to do next. The state must include whatever was written of the
+// previous decision. sight gives gossip's word on a node, by its gossip name.
+//
+// touched must name all that has changed since the previous step, counting a node whose
+// sighting has changed in more than its At. To name more costs time, and decides nothing else.
+func (p *Planner) Step(now time.Time, state *model.State, touched model.Touched, sight func(name string) model.Sighting) Decision {
+	sweepIsDue := now.Sub(p.swept) >= sweepInterval
+	touched.All = touched.All || sweepIsDue
+	d := p.begin(now, state, touched, sight)
+	for _, record := range oldestFirst(p.agenda.liveJobs(state)) {
+		if p.agenda.isDue(record.Spec.Name, d) {
 			p.stepJob(d, record)
 		}
 	}
-	d.removeDeletedJobs()
+	d.removeDeletedJobs(p.agenda.jobs)
+	d.addAffectedNodes()
 	d.releaseShares()
 	d.orderPorts()
 	d.recordVerdicts()
-	if d.Empty() && now.Sub(p.swept) >= sweepInterval {
+	if d.Empty() && sweepIsDue {
 		p.swept = now
 		maps.DeleteFunc(p.jobs, func(_ string, m *jobMemory) bool { return !live(state, m.Spec.Name, m.UID) })
 		d.sweep()
 	}
+	p.agenda.carryOver(d)
 	d.wakeAt(p.swept.Add(sweepInterval))
 	return d.Decision
+}
+
+// begin brings the cluster up to date, and returns an empty draft.
+func (p *Planner) begin(now time.Time, state *model.State, touched model.Touched, sight func(name string) model.Sighting) *draft {
+	c, a := p.cluster, p.agenda
+	c.Config, c.now, c.state, c.sight = p.Config, now, state, sight
+	for uid := range touched.Runs {
+		if memory := p.jobs[uid]; memory != nil {
+			a.jobs.add(memory.Spec.Name)
+		}
+	}
+	judged := a.open(c, touched)
+	return newDraft(c, judged, newUsage(c, a.claims, a.portUsers))
 }
 
 func (p *Planner) stepJob(d *draft, record *model.Job) {
@@ -103,12 +124,16 @@ func (p *Planner) stepJob(d *draft, record *model.Job) {
 		clear(memory.searches)
 	}
 	d.add(j, o)
+	p.agenda.schedule(j, o)
 }
 
 // oldestFirst gives earlier jobs the first pick of nodes. It is no queue: a job
 // that cannot form keeps nothing from a later one.
-func oldestFirst(jobs map[string]*model.Job) []*model.Job {
-	return slices.SortedFunc(maps.Values(jobs), func(a, b *model.Job) int {
-		return cmp.Or(cmp.Compare(a.Revision, b.Revision), hostlist.Compare(a.Spec.Name, b.Spec.Name))
+func oldestFirst(jobs iter.Seq[*model.Job]) []*model.Job {
+	return slices.SortedFunc(jobs, func(a, b *model.Job) int {
+		if a.Revision != b.Revision {
+			return cmp.Compare(a.Revision, b.Revision)
+		}
+		return hostlist.Compare(a.Spec.Name, b.Spec.Name)
 	})
 }

@@ -50,7 +50,7 @@ func (u *usage) freePorts(n *node) []model.Port {
 
 // rankPorts lists the ports that the ranks of all jobs have on a node.
 func (u *usage) rankPorts(n *node) (ports []int) {
-	for _, job := range u.state.Jobs {
+	for _, job := range u.portUsers {
 		plan := u.planOf(job.UID)
 		if at, seated := plan.NodeRank(n.ID); seated {
 			ports = append(ports, plan.Seats[at].Ports...)
@@ -91,15 +91,22 @@ func (u *usage) fillPorts(seats []model.Seat) error {
 
 // orderPorts tells nodes how many ports to hold for single ranks: none once no job could want them.
 func (d *draft) orderPorts() {
-	for _, n := range d.nodes {
+	for _, n := range d.judged {
 		orders := d.usage.ordersOf(n)
-		orders.Extra = max(orders.Extra, d.portsNeeded[n.ID])
-		wants := func(s *selection) bool { return s.selects(n.offer) || len(d.usage.rankPorts(n)) > 0 }
-		if orders.Extra > 0 && !slices.ContainsFunc(d.portUsers, wants) {
+		if orders.Extra = max(orders.Extra, d.portsNeeded[n.ID]); orders.Extra > 0 && !d.usage.mayWantPorts(n) {
 			orders.Extra = 0
 		}
 		if orders.Extra != n.Orders.Extra {
 			d.Orders = append(d.Orders, model.OrdersChange{Node: n.ID, Orders: orders})
 		}
 	}
+}
+
+func (u *usage) mayWantPorts(n *node) bool {
+	for _, job := range u.portUsers {
+		if _, seated := u.planOf(job.UID).NodeRank(n.ID); seated || job.selects(n.offer) {
+			return true
+		}
+	}
+	return false
 }

@@ -41,7 +41,7 @@ func TestADecisionThatBreaksAPromiseIsRefused(t *testing.T) {
 		{"fixed", 2, []model.Seat{seat("twin", 1), seat("c", 1)}, "one holder"},
 	} {
 		record := w.state.Jobs[tt.job]
-		j := newJob(newDraft(w.planner.judgeNodes(w.now, w.state, w.sight)), *newJobMemory(record))
+		j := newJob(w.planner.begin(w.now, w.state, model.Touched{All: true}, w.sight), *newJobMemory(record))
 		o := j.unchanged()
 		if o.head.Generation = tt.generation; tt.seats != nil {
 			o.head.WorldSize, o.head.Nodes = number(tt.seats), len(tt.seats)

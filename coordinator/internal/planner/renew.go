@@ -81,7 +81,7 @@ func movesLiveRanks(all members, seats []model.Seat) bool {
 // go on. Only a user's word shows that they do not: a restart, or a drain of the silent nodes.
 func (j *job) checkHeard(o outcome) error {
 	asked := j.run.Stop != nil && j.run.Stop.Failure == nil && j.run.Stop.Leaving == nil
-	if !j.Hosted || asked || !j.now.Before(o.timers.graceUntil) {
+	if !j.Hosted || asked || !o.timers.inGrace(j.now) {
 		return nil
 	}
 	wait := nodeWait{what: "most of the job may still be running out of reach; waiting for word, or a drain, of"}
@@ -125,7 +125,7 @@ func (j *job) grow(o outcome) outcome {
 	var seats []model.Seat
 	var err error
 	d := j.demand(&o.head, j.head.Kind, j.plan)
-	if free := fit(d.candidates(j.outsiders(j.nodes, j.plan), nil)); len(free) > 0 {
+	if free := fit(d.candidates(j.outsiders(j.plan), nil)); len(free) > 0 {
 		seats, err = j.find(d, slot{goal: toGrow}, seating{seats: j.carriedOver(o.members), free: free})
 	}
 	if !searching(err) && len(seats) <= len(o.members) {

@@ -80,7 +80,7 @@ func (j *job) vacate(d *demand, all members, leaving []int) seating {
 		}
 	}
 	if len(s.gaps) > 0 {
-		s.free = d.candidates(j.outsiders(j.nodes, j.plan), taken)
+		s.free = d.candidates(j.outsiders(j.plan), taken)
 	}
 	return s
 }

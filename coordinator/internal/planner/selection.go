@@ -37,11 +37,17 @@ func (s *selection) selects(offer *model.Offer) bool {
 }
 
 // outsiders lists the nodes that the job selects and that have no seat in a plan, which may be nil.
-func (s *selection) outsiders(nodes []*node, plan *model.Plan) []*node {
-	return slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool {
-		_, seated := plan.NodeRank(n.ID)
-		return seated || !s.selects(n.offer)
-	})
+func (j *job) outsiders(plan *model.Plan) (outsiders []*node) {
+	nodes := j.nodes
+	if j.Launched {
+		nodes = j.launchers[j.UID]
+	}
+	for _, n := range nodes {
+		if _, seated := plan.NodeRank(n.ID); !seated && j.selects(n.offer) {
+			outsiders = append(outsiders, n)
+		}
+	}
+	return outsiders
 }
 
 // chooseKind settles "auto" by what the nodes have, never by what happens to be

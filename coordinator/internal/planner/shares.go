@@ -90,16 +90,13 @@ func (c *cluster) laggingShares(head *model.Head, plan *model.Plan, terms *model
 
 // releaseShares tells each node of the jobs that it is no longer in.
 func (d *draft) releaseShares() {
-	generations := map[string]int64{}
-	for _, head := range d.state.Heads {
-		generations[head.UID] = head.Generation
-	}
+	generations := map[string]int64{} // that this step writes
 	for _, change := range d.Jobs {
 		if change.Head != nil {
 			generations[change.Head.UID] = change.Head.Generation
 		}
 	}
-	for _, n := range d.nodes {
+	for _, n := range d.judged {
 		var out []string
 		for uid := range n.Shares {
 			if _, seated := d.usage.planOf(uid).NodeRank(n.ID); !seated {
@@ -117,6 +114,9 @@ func (d *draft) releaseShares() {
 			default:
 				share.Released, share.Terms, share.RollCall = true, nil, 0
 				share.Generation = max(share.Generation, generations[uid])
+				if head := d.state.Heads[share.Job]; head != nil && head.UID == uid {
+					share.Generation = max(share.Generation, head.Generation)
+				}
 				change.Share = &share
 			}
 			d.Shares = append(d.Shares, change)

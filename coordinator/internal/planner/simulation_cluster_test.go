@@ -42,7 +42,7 @@ type cluster struct {
 
 // leader is all that a coordinator knows in one term. The next has none of it.
 type leader struct {
-	planner *planner.Planner
+	planner *planner.Twins
 	pings   map[string]ping // by gossip name
 	// decision is the latest, which was made at the store's revision planned.
 	decision planner.Decision
@@ -106,7 +106,7 @@ func (c *cluster) settle() {
 		before := c.Revision
 		c.runAgents()
 		if c.leader == nil && !c.now.Before(c.nextTerm) {
-			c.leader = &leader{planner: planner.New(planner.Config{FailureTimeout: failureTimeout, SmallJob: c.smallJob}, c.now), pings: map[string]ping{}}
+			c.leader = &leader{planner: planner.NewTwins(c.t, planner.Config{FailureTimeout: failureTimeout, SmallJob: c.smallJob}, c.now), pings: map[string]ping{}}
 		}
 		if l := c.leader; l != nil && (l.planned != c.Revision || c.ping() || l.endSearch(c.now) || !c.now.Before(l.decision.Wake)) {
 			c.step()

@@ -16,10 +16,7 @@ func (j *job) stepHasArrived() bool {
 	}
 	fewest, _ := j.Spec.Size()
 	arrived, expected := 0, 0
-	for _, n := range j.nodes {
-		if !j.selects(n.offer) {
-			continue
-		}
+	for _, n := range j.launchers[j.UID] {
 		// A step that is too small for the job is one of several, and more may come.
 		if n.offer.Launcher.StepNodes < fewest {
 			return false
@@ -33,8 +30,8 @@ func (j *job) stepHasArrived() bool {
 func (j *job) stepIsSpent(o outcome) bool {
 	// Workers on a node that is merely unwell may yet finish.
 	lost := func(m member) bool { return m.fate == faulted && (o.head.Ended || m.standing.away()) }
-	inDoubt := func(n *node) bool { return n.standing != present && !n.standing.away() }
-	return o.head.StepArrived && slices.ContainsFunc(o.members, lost) && !slices.ContainsFunc(j.outsiders(j.nodes, j.plan), inDoubt)
+	mayReturn := func(n *node) bool { return n.standing != present && !n.standing.away() }
+	return o.head.StepArrived && slices.ContainsFunc(o.members, lost) && !slices.ContainsFunc(j.outsiders(j.plan), mayReturn)
 }
 
 // unfitLaunchers is the hostlist of the launchers that have come but are not ready, so that no wait calls them missing.

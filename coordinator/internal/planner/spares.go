@@ -26,7 +26,7 @@ func (j *job) spares(head *model.Head, plan *model.Plan) (spares []model.Seat) {
 	if len(spares) >= want {
 		return spares
 	}
-	others := slices.DeleteFunc(j.outsiders(j.nodes, plan), func(n *node) bool { return isSpare(spares, n.ID) })
+	others := slices.DeleteFunc(j.outsiders(plan), func(n *node) bool { return isSpare(spares, n.ID) })
 	taken := takenDevices{}
 	if len(others) > 0 && plan != j.plan { // the claims lack what a new plan gives out
 		for _, seat := range pick(plan.Seats, j.newSeats(plan)) {

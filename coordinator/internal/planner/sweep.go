@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -20,7 +21,7 @@ const (
 
 // sweep removes what nothing needs any more. The store must be up to date with the step.
 func (d *draft) sweep() {
-	finished := slices.DeleteFunc(oldestFirst(d.state.Jobs), func(job *model.Job) bool { return live(d.state, job.Spec.Name, job.UID) })
+	finished := slices.DeleteFunc(oldestFirst(maps.Values(d.state.Jobs)), func(job *model.Job) bool { return live(d.state, job.Spec.Name, job.UID) })
 	slices.SortStableFunc(finished, func(a, b *model.Job) int {
 		return cmp.Compare(d.state.Heads[a.Spec.Name].Revision, d.state.Heads[b.Spec.Name].Revision)
 	})
@@ -52,6 +53,7 @@ func (d *draft) sweep() {
 		}
 		d.Offers = append(d.Offers, removal)
 	}
+	slices.SortFunc(d.Offers, func(a, b model.Removal) int { return cmp.Compare(a.Offer, b.Offer) })
 }
 
 func (c *cluster) forgettable(n *node) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -24,8 +25,8 @@ const (
 func (d *draft) recordVerdicts() {
 	var messages []string
 	names := map[string][]string{}
-	cutOff := d.cutOffFromMost()
-	for _, n := range d.nodes {
+	cutOff := sync.OnceValue(d.cutOffFromMost)
+	for _, n := range d.judged {
 		verdict := d.verdict(n, d.silences[n.ID], cutOff)
 		if !verdict.LastLoss.IsZero() {
 			d.wakeAt(verdict.HeldUntil, verdict.LastLoss.Add(calm))
@@ -64,7 +65,7 @@ func (c *cluster) cutOffFromMost() bool {
 }
 
 // verdict judges a node by its standing and, if it is silent, by what its jobs make of that.
-func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
+func (c *cluster) verdict(n *node, inJobs silence, cutOff func() bool) model.Verdict {
 	v := forgiven(n)
 	v.Drained, v.Faults, v.HeldUntil = n.drained, faults(n), c.heldUntil(n)
 	v.DrainReason, v.Unfit, v.Blamed, v.BlamedAt = n.drainReason, brief(n.Status.Unfit), n.blamed, n.blamedAt
@@ -93,7 +94,7 @@ func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	switch {
 	case v.State == api.Lost && n.Verdict.State != api.Lost && !n.Status.Left:
 		// Mere silence is not held against a node while the coordinator hears few others.
-		if v.LastLoss = c.now.UTC(); !cutOff || inJobs == givenUp || n.standing == gone {
+		if v.LastLoss = c.now.UTC(); !cutOff() || inJobs == givenUp || n.standing == gone {
 			v.Losses++
 		}
 	case v.State == "" && !v.LastLoss.IsZero() && c.now.Sub(v.LastLoss) >= calm:

@@ -20,7 +20,7 @@ type world struct {
 	t        testing.TB
 	now      time.Time
 	state    *model.State
-	planner  *Planner
+	planner  *Twins
 	machines map[string]*machine // by node id
 	serial   int
 	// sightings are gossip's, which looks at each machine once in a sweep unless it is asked to.
@@ -55,7 +55,7 @@ type machine struct {
 func newWorld(t testing.TB) *world {
 	w := &world{t: t, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), state: model.NewState(), machines: map[string]*machine{}}
 	w.state.Revision, w.sightings = 1, map[string]model.Sighting{}
-	w.planner = New(Config{FailureTimeout: timeout}, w.now.Add(-time.Hour))
+	w.planner = NewTwins(t, Config{FailureTimeout: timeout}, w.now.Add(-time.Hour))
 	return w
 }
 
@@ -65,7 +65,7 @@ func (w *world) write() int64 { w.state.Revision++; return w.state.Revision }
 
 // elect brings in a new leader, which has heard nothing over gossip yet.
 func (w *world) elect() {
-	w.planner = New(w.planner.Config, w.now)
+	w.planner = NewTwins(w.t, w.planner.Config, w.now)
 	clear(w.sightings)
 }
 
