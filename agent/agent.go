@@ -135,17 +135,17 @@ func (a *agent) run(ctx context.Context) error {
 		})
 	}
 	group.Go(func() error {
-		member, err := a.joinNetwork(ctx)
-		if member == nil {
+		pools, err := a.joinNetwork(ctx)
+		if pools == nil {
 			return err
 		}
-		defer member.Close()
+		defer pools.Close()
 		if a.Route != nil {
 			go a.node.followHosts(ctx)
 			go a.node.leaveSilentHosts(ctx)
 		}
 		if a.offer.Provisional {
-			go a.settleAddress(ctx, member.endpoint)
+			go a.settleAddress(ctx, pools.endpoint)
 		}
 		return a.node.Run(ctx, a.offer)
 	})

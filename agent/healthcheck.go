@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
 // The durations of a HealthCheck that gives none.
@@ -85,9 +85,8 @@ func (r *checkRunner) run(ctx context.Context, why occasion, busy bool) string {
 	}
 }
 
-// environ withholds rankcoord's own settings, among which are secrets.
 func (r *checkRunner) environ(why occasion, busy bool) []string {
-	environ := slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "COORD_") })
+	environ := trust.EnvironForOthers()
 	if busy {
 		environ = append(environ, "COORD_BUSY=1")
 	}

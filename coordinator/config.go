@@ -16,13 +16,14 @@ import (
 	"github.com/rankcoord/rankcoord/internal/address"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/install"
+	"github.com/rankcoord/rankcoord/internal/model"
 	"github.com/rankcoord/rankcoord/internal/ports"
 	"github.com/rankcoord/rankcoord/internal/topology"
 	"github.com/rankcoord/rankcoord/internal/trust"
 )
 
 // DefaultFailureTimeout is the length of a node's lease unless Config says otherwise.
-const DefaultFailureTimeout = 5 * time.Second
+const DefaultFailureTimeout = model.DefaultFailureTimeout
 
 // Config describes a coordinator. Its zero value is a lone one on loopback. A
 // mistake in it is an *api.Error with api.CodeInvalid.
@@ -165,8 +166,8 @@ func (s *settings) checkStore() (err error) {
 }
 
 func (s *settings) checkPlanning() error {
-	if s.FailureTimeout < time.Second || s.FailureTimeout > time.Hour {
-		return fmt.Errorf("--failure-timeout is %v, and must be from 1s to 1h", s.FailureTimeout)
+	if err := model.CheckFailureTimeout(s.FailureTimeout); err != nil {
+		return err
 	}
 	s.planning = planner.Config{FailureTimeout: s.FailureTimeout, Hosted: s.Ephemeral, SmallJob: etcdstore.SharesAtOnce}
 	if s.TopologyConf == "" {

@@ -72,7 +72,7 @@ func (s *Server) requestedNodes(r *http.Request, q *httpserve.Query) (nodes map[
 	}
 	err = s.read(r.Context(), func(state *model.State) error {
 		nodes = nodesByName(state, names.Contains)
-		unknown := slices.DeleteFunc(slices.Clone(names.Names()), func(name string) bool { _, known := nodes[name]; return known })
+		unknown := slices.DeleteFunc(names.Names(), func(name string) bool { _, known := nodes[name]; return known })
 		if len(unknown) > 0 {
 			return api.Errorf(api.CodeNotFound, "there is no node %s", hostlist.Brief(unknown))
 		}

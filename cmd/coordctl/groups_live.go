@@ -53,10 +53,10 @@ func (o *groupsOptions) printLive(cmd *cobra.Command, client *api.Client, args [
 }
 
 // ownGroups has the form that groups.Map's WriteRank writes.
-func ownGroups(own []groups.Group, rank int) map[string]any {
-	byComm := map[string]any{}
+func ownGroups(own []groups.Group, rank int) map[string]api.RankGroup {
+	byComm := map[string]api.RankGroup{}
 	for _, g := range own {
-		byComm[g.Comm] = map[string]any{"group_name": g.Kind, "group_rank": slices.Index(g.Ranks, rank), "global_ranks": g.Ranks}
+		byComm[g.Comm] = api.RankGroup{GroupName: g.Kind, GroupRank: slices.Index(g.Ranks, rank), GlobalRanks: g.Ranks}
 	}
 	return byComm
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/runs"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
+	"github.com/rankcoord/rankcoord/internal/await"
 )
 
 const followPeriod = time.Second
@@ -50,10 +51,7 @@ func (o *logsOptions) followLogs(cmd *cobra.Command, client *api.Client, job api
 		if err != nil {
 			f.note("still trying: " + err.Error())
 		}
-		select {
-		case <-cmd.Context().Done():
-		case <-time.After(followPeriod):
-		}
+		await.Sleep(cmd.Context(), followPeriod)
 	}
 }
 

@@ -127,19 +127,33 @@ func (c *runCluster) share(storeID string) (stop func()) {
 	var running sync.WaitGroup
 	running.Go(func() { c.host.Serve(ctx, listen) })
 	running.Go(func() {
-		for ctx.Err() == nil {
-			hosts, changed := c.route.Hosts()
-			if hosts.Shared && hosts.StoreID != storeID {
-				c.redirect()
-			}
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
+		if c.awaitHosts(ctx, func(hosts agent.Hosts) bool { return hosts.Shared && hosts.StoreID != storeID }) {
+			c.redirect()
 		}
 	})
 	return func() {
 		cancel()
 		running.Wait()
 	}
+}
+
+// awaitHosts waits until what is known of the hosts meets a condition, and returns false if ctx ends first.
+func (c *runCluster) awaitHosts(ctx context.Context, meets func(agent.Hosts) bool) bool {
+	for ctx.Err() == nil {
+		hosts, changed := c.route.Hosts()
+		if meets(hosts) {
+			return true
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return false
+}
+
+// isInvited reports whether this launcher has been asked to be a host.
+func (c *runCluster) isInvited(hosts agent.Hosts) bool {
+	_, invited := hosts.Invited[c.host.Process]
+	return invited
 }

@@ -44,7 +44,7 @@ func (c *runCluster) announce(job api.Job) (withdraw func(context.Context)) {
 	addresses := slices.Concat(strings.Split(c.launch.Address, ","), strings.Split(c.node.Coordinator, ","), c.openToLoginNodes(running))
 	var writing sync.WaitGroup
 	writing.Go(func() {
-		recording := c.server != nil || c.atEndpoint || most <= mostRecorders || c.awaitInvitation(running)
+		recording := c.server != nil || c.atEndpoint || most <= mostRecorders || c.awaitHosts(running, c.isInvited)
 		if records <- recording; !recording {
 			return
 		}
@@ -70,21 +70,6 @@ func (c *runCluster) announce(job api.Job) (withdraw func(context.Context)) {
 		case <-time.After(recordLimit):
 		}
 	}
-}
-
-// awaitInvitation reports whether this launcher has been asked to be a host before ctx has ended.
-func (c *runCluster) awaitInvitation(ctx context.Context) bool {
-	for ctx.Err() == nil {
-		hosts, changed := c.route.Hosts()
-		if _, invited := hosts.Invited[c.host.Process]; invited {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-	return false
 }
 
 func slurmJob() string { return cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID")) }

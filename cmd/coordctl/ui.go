@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -110,7 +108,6 @@ func browserCommand(page string) *exec.Cmd {
 		argv = []string{"rundll32", "url.dll,FileProtocolHandler", page}
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
-	// The browser outlives this command, and has no use for its credentials.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "COORD_") })
+	cmd.Env = trust.EnvironForOthers()
 	return cmd
 }

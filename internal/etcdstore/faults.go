@@ -62,12 +62,11 @@ func (s *Store) trimFaults(ctx context.Context, kept int64) error {
 	if excess <= 0 {
 		return nil
 	}
-	resp, err = s.txn(ctx, nil, then(clientv3.OpGet(all, clientv3.WithPrefix(), clientv3.WithKeysOnly(),
-		clientv3.WithSort(clientv3.SortByModRevision, clientv3.SortAscend), clientv3.WithLimit(excess))))
+	oldest, err := s.oldestFirst(ctx, all, clientv3.WithKeysOnly(), clientv3.WithLimit(excess))
 	if err != nil {
 		return err
 	}
-	return s.deleteAll(ctx, resp.Responses[0].GetResponseRange().GetKvs())
+	return s.deleteAll(ctx, oldest)
 }
 
 // deleteAll deletes those of some keys that have not been written since they were read.

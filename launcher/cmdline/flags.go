@@ -48,7 +48,7 @@ func (f *Flags) Add(set *pflag.FlagSet) {
 	set.IntVar(&f.devicesPerProc, "devices-per-proc", 1, "give each worker `N` devices")
 	set.StringVar(&f.deviceIDs, "device-ids", "", "the `FORM` of devices in masks: index (default) or uuid")
 	set.BoolVar(&f.allowBusy, "allow-busy", false, "take devices that another program is using")
-	f.failureTimeout = 5 * time.Second
+	f.failureTimeout = model.DefaultFailureTimeout
 	set.Var((*document.DurationFlag)(&f.failureTimeout), "failure-timeout", "how long a node may be silent, under a hosted coordinator")
 }
 

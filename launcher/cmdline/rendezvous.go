@@ -10,6 +10,7 @@ import (
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/address"
+	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // torchrun's defaults.
@@ -204,8 +205,8 @@ func (f *Flags) applyConf(l *Launch) error {
 		seconds := cmp.Or(interval.Seconds(), 5) * float64(cmp.Or(attempts, 3))
 		l.FailureTimeout = time.Duration(min(seconds, time.Hour.Seconds()) * float64(time.Second))
 	}
-	if l.FailureTimeout < time.Second || l.FailureTimeout > time.Hour {
-		return fmt.Errorf("--failure-timeout is %v, and must be from 1s to 1h", l.FailureTimeout)
+	if err := model.CheckFailureTimeout(l.FailureTimeout); err != nil {
+		return err
 	}
 	l.ReadTimeout = cmp.Or(l.ReadTimeout, l.FailureTimeout)
 	return nil
