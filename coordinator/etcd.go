@@ -33,9 +33,9 @@ func (s *settings) storeConfig() etcdstore.Config {
 
 func (s *settings) ownEndpoint() string {
 	if s.listensEverywhere() {
-		return s.endpoint("127.0.0.1", s.self.clientPort)
+		return s.etcdURL("127.0.0.1", s.self.clientPort)
 	}
-	return s.endpoint(s.host, s.self.clientPort)
+	return s.etcdURL(s.host, s.self.clientPort)
 }
 
 func (s *settings) listensEverywhere() bool {
@@ -49,18 +49,18 @@ func (s *settings) endpoints(reachedAt string) []string {
 	case len(s.Etcd) > 0:
 		return s.Etcd
 	case s.etcdListener != nil && address.Port(reachedAt) != 0:
-		return []string{s.endpoint(host, address.Port(reachedAt))} // a forwarded port may have another number here
+		return []string{s.etcdURL(host, address.Port(reachedAt))} // a forwarded port may have another number here
 	case len(s.peers) == 0:
-		return []string{s.endpoint(host, s.self.clientPort)}
+		return []string{s.etcdURL(host, s.self.clientPort)}
 	}
 	endpoints := make([]string, len(s.peers))
 	for i, p := range s.peers {
-		endpoints[i] = s.endpoint(p.host, p.clientPort)
+		endpoints[i] = s.etcdURL(p.host, p.clientPort)
 	}
 	return endpoints
 }
 
-func (s *settings) endpoint(host string, port int) string {
+func (s *settings) etcdURL(host string, port int) string {
 	if s.secret == nil {
 		return "http://" + hostPort(host, port)
 	}

@@ -84,7 +84,7 @@ func (h *Host) Serve(ctx context.Context, listen func() (net.Listener, error)) {
 		var stopped <-chan struct{}
 		var again <-chan time.Time
 		if at, invited := hosts.Invited[h.Process]; invited && h.server == nil {
-			err := h.copy(ctx, hosts.Leader, at)
+			err := h.takeCopy(ctx, hosts.Leader, at)
 			if err == nil {
 				h.Logger.Info("this launcher has a copy of the job's store, and can take its host's place")
 			} else if ctx.Err() == nil && !warned {
@@ -113,8 +113,8 @@ func (h *Host) Serve(ctx context.Context, listen func() (net.Listener, error)) {
 	}
 }
 
-// copy starts a coordinator whose etcd joins the store's.
-func (h *Host) copy(ctx context.Context, leader, at string) (err error) {
+// takeCopy starts a coordinator whose etcd joins the store's.
+func (h *Host) takeCopy(ctx context.Context, leader, at string) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, copyLimit)
 	defer cancel()
 	cfg := h.Config

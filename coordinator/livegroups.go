@@ -21,7 +21,7 @@ func (s *Server) getLiveGroups(w http.ResponseWriter, r *http.Request) error {
 	}
 	world := progress.NewWorld(view.outline.WorldSize, view.groups)
 	live := api.LiveGroups{WorldSize: view.outline.WorldSize}
-	live.Missing, err = ask(r.Context(), s, question{job: job, nodes: nodes, topic: model.GroupsTopic}, func(node string, built []model.ProcessGroup) {
+	live.Missing, err = ask(r.Context(), s, question{job: job, nodes: nodes, topic: model.TopicGroups}, func(node string, built []model.ProcessGroup) {
 		world.Add(node, model.Progress{Groups: built})
 	})
 	if err != nil {

@@ -158,7 +158,7 @@ func (s *Server) takeAnswer(w http.ResponseWriter, r *http.Request) error {
 		_, live = state.Coordinators[answer.Asker]
 	})
 	switch {
-	case answer.Asker == s.name && answer.Topic == model.ProgressTopic:
+	case answer.Asker == s.name && answer.Topic == model.TopicProgress:
 		s.takeProgress(ref, answer)
 	case answer.Asker == s.name:
 		s.questions.deliver(answer)

@@ -31,7 +31,7 @@ func (s *Server) getStacks(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	folded := foldedStacks{}
-	missing, err := ask(r.Context(), s, question{job: job, nodes: nodes, topic: model.StacksTopic, args: args}, func(_ string, stacks []model.RankStack) {
+	missing, err := ask(r.Context(), s, question{job: job, nodes: nodes, topic: model.TopicStacks, args: args}, func(_ string, stacks []model.RankStack) {
 		for _, stack := range stacks {
 			folded.add(stack)
 		}

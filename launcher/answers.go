@@ -38,7 +38,7 @@ func (l *link) pass(ctx context.Context, reports <-chan model.Progress) {
 		select {
 		case report := <-reports:
 			select {
-			case l.answers <- newAnswer(model.ProgressTopic, report, nil):
+			case l.answers <- newAnswer(model.TopicProgress, report, nil):
 			case <-time.After(time.Second):
 			}
 		case <-ctx.Done():

@@ -21,7 +21,7 @@ func (s *supervision) watch(hangTimeout api.HangTimeout) (stop func()) {
 		}
 		return stopTimer
 	}
-	s.Watcher, s.Answerers[model.StacksTopic], s.Answerers[model.GroupsTopic] = watcher, watcher.Stacks, watcher.Groups
+	s.Watcher, s.Answerers[model.TopicStacks], s.Answerers[model.TopicGroups] = watcher, watcher.Stacks, watcher.Groups
 	s.addVariable(func(a api.Assignment) string { return watcher.Variable(a.LocalRank) })
 	start := s.Start
 	s.Start = func(assignments []api.Assignment) (launcher.Workers, error) {

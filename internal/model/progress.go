@@ -8,12 +8,12 @@ import (
 
 // The topics on which a supervisor speaks of its workers. None of it is stored.
 const (
-	// ProgressTopic is a Progress, which the leader is sent without asking.
-	ProgressTopic = "progress"
-	// StacksTopic takes a StacksQuestion, and is answered with a list of RankStack.
-	StacksTopic = "stacks"
-	// GroupsTopic is answered with a list of ProcessGroup.
-	GroupsTopic = "groups"
+	// TopicProgress is a Progress, which the leader is sent without asking.
+	TopicProgress = "progress"
+	// TopicStacks takes a StacksQuestion, and is answered with a list of RankStack.
+	TopicStacks = "stacks"
+	// TopicGroups is answered with a list of ProcessGroup.
+	TopicGroups = "groups"
 )
 
 // QuietAfter is for how long none of a node's ranks must advance before it says what they are doing.

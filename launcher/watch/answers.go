@@ -12,7 +12,7 @@ import (
 
 var errNoWorkers = errors.New("no workers are running there")
 
-// Stacks answers a question on model.StacksTopic.
+// Stacks answers a question on model.TopicStacks.
 func (w *Watcher) Stacks(_ context.Context, args json.RawMessage) (any, error) {
 	var question model.StacksQuestion
 	if err := json.Unmarshal(args, &question); err != nil {
@@ -56,7 +56,7 @@ func (w *worker) stacks(stopped, allThreads bool) model.RankStack {
 	return answer
 }
 
-// Groups answers a question on model.GroupsTopic.
+// Groups answers a question on model.TopicGroups.
 func (w *Watcher) Groups(context.Context, json.RawMessage) (any, error) {
 	g := w.generation()
 	if g == nil {
