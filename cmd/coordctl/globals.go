@@ -86,7 +86,7 @@ func (g *globals) withClient(use func(*api.Client) error) error {
 	if api.CodeOf(err) == api.CodeUnauthorized && g.cacert == "" && cmp.Or(g.tokenFile, os.Getenv("COORD_TOKEN")) != "" {
 		return fmt.Errorf("%w\nwithout the secret, a token also needs --cacert, with what `coordctl secret ca` prints", err)
 	}
-	return adviseIfUnreachable(err, "start coordd, or say where it is with --coordinator or COORD_COORDINATOR")
+	return adviseIfUnreachable(err, "start coordd, or say where it is with --coordinator or COORD_COORDINATOR; for a job of `coordctl run`, that is its --rdzv-endpoint")
 }
 
 func adviseIfUnreachable(err error, advice string) error {

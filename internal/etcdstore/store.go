@@ -83,7 +83,8 @@ func Open(cfg Config) (*Store, error) {
 	}
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: cfg.Endpoints, TLS: cfg.TLS, Username: cfg.User, Password: cfg.Password,
-		DialTimeout:          callTimeout,
+		DialTimeout: callTimeout,
+		// A member that hangs or is cut off closes no connection, so news can be missed for the sum of the next two.
 		DialKeepAliveTime:    10 * time.Second, // the least that gRPC allows
 		DialKeepAliveTimeout: 3 * time.Second,
 		DialOptions:          options,
