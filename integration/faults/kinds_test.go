@@ -52,6 +52,10 @@ var controlFaults = []faultKind{
 func (l *faultLab) failWorker(f *history.Fault) {
 	job, seat, agent := l.pick()
 	f.Jobs, f.Blamed = []string{job}, []string{seat.Name}
+	if l.lastFailed[job] == seat.Name {
+		f.Victims = f.Blamed // a node that causes two failures in a row gives way
+	}
+	l.lastFailed[job] = seat.Name
 	for rank := seat.FirstRank; rank < seat.FirstRank+seat.Ranks; rank++ {
 		l.Retry("the report of an exit", func(ctx context.Context) error {
 			return agent.Client.Exit(ctx, l.Ref(job), api.Exit{Generation: l.Plans[job].Generation, Rank: rank, Status: 1})

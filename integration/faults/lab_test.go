@@ -49,6 +49,8 @@ type faultLab struct {
 	writers              writers
 	// supervisors are each node's `coordctl work`, by job.
 	supervisors map[*rig.Server]map[string]*rig.Process
+	// lastFailed has the node of each job's latest failed worker.
+	lastFailed map[string]string
 }
 
 // inFaultLab calls test in a lab of its own, once its jobs run.
@@ -57,6 +59,7 @@ func inFaultLab(t *testing.T, seed uint64, test func(*faultLab)) {
 		l := &faultLab{
 			Trial: &trial.Trial{Cluster: rig.NewCluster(t)}, net: net, rand: rand.New(rand.NewPCG(seed, 0)), conditions: t.TempDir(),
 			hosts: map[*rig.Server]*netlab.Host{}, writers: newWriters(t), supervisors: map[*rig.Server]map[string]*rig.Process{},
+			lastFailed: map[string]string{},
 		}
 		l.startCoordinators()
 		for i := range 7 {
