@@ -29,6 +29,8 @@ type Config struct {
 	Secret string
 	// Route is set if launchers host the coordinator.
 	Route *Route
+	// Client, if set, is a client of Coordinator. The agent uses it, and so saves a connection.
+	Client *api.Client
 	// Etcd is needed only where the coordinators use an existing etcd.
 	Etcd EtcdAccess
 
@@ -87,7 +89,7 @@ type settings struct {
 }
 
 func (c Config) check() (*settings, error) {
-	s := &settings{Config: c}
+	s := &settings{Config: c, coordinator: c.Client}
 	s.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	var errs [9]error
 	if s.Name == "" {
@@ -101,7 +103,7 @@ func (c Config) check() (*settings, error) {
 	s.selector, errs[4] = device.ParseSelector(c.Device)
 	s.etcd = etcdstore.Config{User: c.Etcd.User, Password: c.Etcd.Password}
 	s.etcd.TLS, errs[5] = c.Etcd.TLS()
-	if s.secret, errs[6] = trust.Parse(c.Secret); errs[6] == nil {
+	if s.secret, errs[6] = trust.Parse(c.Secret); errs[6] == nil && c.Client == nil {
 		s.coordinator, errs[7] = api.NewClient(cmp.Or(c.Coordinator, "127.0.0.1"), api.WithSecret(c.Secret), api.WithDialer(c.Route.Dialer()))
 	}
 	s.HealthCheck, errs[8] = c.HealthCheck.complete()

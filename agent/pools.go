@@ -78,6 +78,9 @@ func (n *Node) unprotected() (uids []string) {
 	return uids
 }
 
+// joinsPools is false only in a benchmark.
+var joinsPools = true
+
 // pools keeps a node in the pool of each generation that it holds.
 type pools struct {
 	*Node
@@ -113,7 +116,7 @@ func (p *pools) match(ctx context.Context, leave map[*contact]context.CancelFunc
 	flagged := p.unprotected()
 	current := map[string]*contact{}
 	for uid, h := range p.Holdings {
-		if h.Share.Nodes == 1 {
+		if h.Share.Nodes == 1 || !joinsPools {
 			continue
 		}
 		c := p.Pools[uid].follow(time.Now(), &h.Share)

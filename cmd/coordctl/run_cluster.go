@@ -89,6 +89,7 @@ func (c *runCluster) newClient() (err error) {
 		c.route.Secret = c.node.Secret
 	}
 	c.client, err = api.NewClient(c.node.Coordinator, api.WithSecret(c.node.Secret), api.WithDialer(c.route.Dialer()))
+	c.node.Client = c.client
 	return err
 }
 

@@ -50,13 +50,17 @@ func (s *suite) startCoordd(t *testing.T, cluster *rig.Cluster, flags ...string)
 	}
 	c.Await("msg=leading")
 	c.AwaitReady()
-
-	var err error
-	c.info, err = c.Client.Cluster(patient(t))
-	rig.Must(t, err)
-	c.etcd = crowd.Connect(t, cluster.Secret, c.info.Etcd)
-	c.settle()
+	c.connect()
 	return c
+}
+
+// connect finds the coordinator's etcd, and waits until it has nothing left to write.
+func (c *coordd) connect() {
+	var err error
+	c.info, err = c.Client.Cluster(patient(c.t))
+	rig.Must(c.t, err)
+	c.etcd = crowd.Connect(c.t, c.cluster.Secret, c.info.Etcd)
+	c.settle()
 }
 
 func (c *coordd) submit(spec api.JobSpec) {

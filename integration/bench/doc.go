@@ -2,14 +2,17 @@
 // its baseline, and prints one table. A missed goal is a row of that table; only
 // a benchmark that breaks is a failure. It needs Linux and a quiet machine:
 //
-//	go test -tags bench -v -timeout 0 ./integration/bench
-//	go test -tags bench -v -timeout 0 ./integration/bench -run 'Bench/(form|serve)'
+//	make bench
+//	make bench-full
+//	make bench-full TESTFLAGS="-run 'Bench/(form|serve)'"
 //
-// The benchmarks are form, scale, change, bytes, serve, idle, memory, herd,
-// groups, placement, torchrun, restart, host, tcpstore, failover, saturation, gossip and churn.
-// These variables change them, and the table says what was run:
+// The first is the quick form, which has the headline figures: scale, hosted, change,
+// restart, host and hangs. The full form has more rounds and more rows of those, and also
+// form, bytes, serve, idle, memory, herd, groups, placement, torchrun, tcpstore, failover,
+// saturation, gossip and churn. These variables change them, and the table says what was run:
 //
-//	COORD_BENCH_NODES          1024    nodes that have a connection each
+//	COORD_BENCH_QUICK                  if set, the quick form, which chooses its own rounds
+//	COORD_BENCH_NODES          1024    nodes or launchers that have a connection each
 //	COORD_BENCH_LARGE          16384   nodes that share connections
 //	COORD_BENCH_SHARE          16      how many of those share one
 //	COORD_BENCH_LARGE_TIMEOUT  1m      their --failure-timeout

@@ -19,7 +19,7 @@ func (s *suite) form(t *testing.T) {
 	}
 	s.Add(report.Row{
 		What:   fmt.Sprintf("Form %v × 8 (median of %d)", f.fleet, s.repeats),
-		Figure: f.product.median(), Baseline: f.baseline.median(), Goal: report.RatioAtMost(1.5),
+		Figure: f.product.wall.median(), Baseline: f.baseline.wall.median(), Goal: report.RatioAtMost(1.5),
 	})
 	s.Add(report.Row{What: "  before that clock: start the nodes, and each asks where etcd is", Figure: f.discovery.median()})
 }
@@ -37,17 +37,18 @@ func (s *suite) scale(t *testing.T) {
 	}
 	s.Add(report.Row{
 		What:   fmt.Sprintf("Form %v × 8, shared connections (median of %d)", large.fleet, s.largeRepeats),
-		Figure: large.product.median(), Baseline: large.baseline.median(), Goal: report.RatioAtMost(1.5),
+		Figure: large.product.wall.median(), Baseline: large.baseline.wall.median(), Goal: report.RatioAtMost(1.5),
 	})
+	s.Add(report.Row{What: "  coordd's own CPU time", Figure: large.product.cpu.median(), Baseline: large.baseline.cpu.median()})
 	s.Add(report.Row{
 		What:   fmt.Sprintf("  %v with the same sharing", small.fleet),
-		Figure: small.product.median(), Baseline: small.baseline.median(),
+		Figure: small.product.wall.median(), Baseline: small.baseline.wall.median(),
 	})
 	s.Add(report.Row{
 		What:   fmt.Sprintf("  %v against linear growth from those", large.fleet),
-		Figure: large.product.median(), Baseline: linear(small.product), Goal: report.RatioAtMost(1.25),
+		Figure: large.product.wall.median(), Baseline: linear(small.product.wall), Goal: report.RatioAtMost(1.25),
 	})
-	s.Add(report.Row{What: "  the bare clients against their own linear growth", Figure: large.baseline.median(), Baseline: linear(small.baseline)})
+	s.Add(report.Row{What: "  the bare clients against their own linear growth", Figure: large.baseline.wall.median(), Baseline: linear(small.baseline.wall)})
 }
 
 // formation gathers the times of one fleet.
@@ -55,7 +56,21 @@ type formation struct {
 	fleet fleet
 	span  string
 
-	product, baseline, discovery times
+	product, baseline samples
+	discovery         times
+}
+
+// samples are the lengths of some spans, and the coordinator's CPU time in each. In a real cluster only that is shared.
+type samples struct{ wall, cpu times }
+
+func (s *samples) take(c *coordd, span string, form func(crowd.Observer) time.Duration) {
+	s.wall.add(c.t, "formed", form(func() (stop func()) {
+		stopProfile, before := c.observe(span)(), usageOf(c.t, c.PID()).cpu
+		return func() {
+			s.cpu.add(c.t, "the coordinator's CPU", usageOf(c.t, c.PID()).cpu-before)
+			stopProfile()
+		}
+	}))
 }
 
 func (s *suite) formOnce(t *testing.T, f *formation) {
@@ -66,7 +81,7 @@ func (s *suite) formOnce(t *testing.T, f *formation) {
 		c := s.startFor(t, f.fleet)
 		bare := crowd.GatherBare(t, c.crowdOf(f.fleet), c.info)
 		c.settle()
-		f.baseline.add(t, "formed", bare.Form(c.observe(f.span+"-bare")))
+		f.baseline.take(c, f.span+"-bare", bare.Form)
 	})
 	trial(t, fmt.Sprint("nodes-", f.fleet.size), func(t *testing.T) {
 		c := s.startFor(t, f.fleet)
@@ -76,6 +91,8 @@ func (s *suite) formOnce(t *testing.T, f *formation) {
 		nodes := crowd.Gather(t, c.crowdOf(f.fleet))
 		f.discovery.add(t, "found the cluster", time.Since(began))
 		c.settle()
-		f.product.add(t, "formed", nodes.Time(spec.Nodes, crowd.Holding(spec.Name, 1), c.observe(f.span), nodes.Release))
+		f.product.take(c, f.span, func(observe crowd.Observer) time.Duration {
+			return nodes.Time(spec.Nodes, crowd.Holding(spec.Name, 1), observe, nodes.Release)
+		})
 	})
 }

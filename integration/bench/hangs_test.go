@@ -17,6 +17,10 @@ import (
 
 func (s *suite) hangs(t *testing.T) {
 	trial(t, "stall", s.stall)
+	s.Note("Hangs: PyTorch on gloo, with two launchers of one worker each.")
+	if s.quick {
+		return
+	}
 	trial(t, "cost", s.watchCost)
 	trial(t, "verdict", func(t *testing.T) {
 		s.Add(report.Row{
@@ -24,7 +28,7 @@ func (s *suite) hangs(t *testing.T) {
 			Figure: report.Time(s.timeBenchmark(t, compileTests(t, "coordinator/internal/progress"), "BenchmarkVerdict")), Goal: report.AtMost(report.Time(time.Second)),
 		})
 	})
-	s.Note("Hangs: PyTorch on gloo, with two launchers of one worker each. The cost of watching is the median over pairs of 50 steps, with the watch off and on, in the same processes.")
+	s.Note("The cost of watching is the median over pairs of 50 steps, with the watch off and on, in the same processes.")
 }
 
 // trainWatched starts testdata/hangs.py, and returns once both ranks have made a step.

@@ -35,36 +35,57 @@ type suite struct {
 func TestBench(t *testing.T) {
 	s := &suite{settings: readSettings(t), Table: &results, spans: map[string]int{}}
 	s.Heading = describeMachine(t)
+	if s.quick {
+		s.Heading = append(s.Heading, "The quick form, with few rounds of the headline figures; `make bench-full` has them all")
+	}
 	if s.profiles != "" {
 		s.Heading = append(s.Heading, "Profiled, which slows everything; the crowds' coordinator was the benchmark's own binary")
 	}
-	for _, benchmark := range []struct {
-		name string
-		run  func(*testing.T)
-	}{
-		{"form", s.form},
-		{"scale", s.scale},
-		{"change", s.change},
-		{"bytes", s.bytes},
-		{"serve", s.serve},
-		{"idle", s.idle},
-		{"memory", s.memory},
-		{"herd", s.herd},
-		{"groups", s.groups},
-		{"placement", s.placement},
-		{"torchrun", s.torchrun},
-		{"restart", s.restart},
-		{"host", s.host},
-		{"tcpstore", s.tcpstore},
-		{"hangs", s.hangs},
-		{"failover", s.failover},
-		{"saturation", s.saturation},
-		{"gossip", s.gossip},
-		{"churn", s.churn},
-	} {
-		if !t.Run(benchmark.name, benchmark.run) {
-			s.Broke(benchmark.name)
+	for _, b := range s.benchmarks() {
+		if s.quick {
+			s.repeats, s.largeRepeats = b.quickRounds, b.quickRounds
 		}
+		passed := t.Run(b.name, func(t *testing.T) {
+			if s.repeats == 0 {
+				t.Skip("only `make bench-full` has this")
+			}
+			b.run(t)
+		})
+		if !passed {
+			s.Broke(b.name)
+		}
+	}
+}
+
+type benchmark struct {
+	name string
+	run  func(*testing.T)
+	// quickRounds is how many rounds the quick form has of it. With none it is left out.
+	quickRounds int
+}
+
+func (s *suite) benchmarks() []benchmark {
+	return []benchmark{
+		{"form", s.form, 0},
+		{"scale", s.scale, 1},
+		{"hosted", s.hosted, 3},
+		{"change", s.change, 1},
+		{"bytes", s.bytes, 0},
+		{"serve", s.serve, 0},
+		{"idle", s.idle, 0},
+		{"memory", s.memory, 0},
+		{"herd", s.herd, 0},
+		{"groups", s.groups, 0},
+		{"placement", s.placement, 0},
+		{"torchrun", s.torchrun, 0},
+		{"restart", s.restart, 1},
+		{"host", s.host, 1},
+		{"tcpstore", s.tcpstore, 0},
+		{"hangs", s.hangs, 1},
+		{"failover", s.failover, 0},
+		{"saturation", s.saturation, 0},
+		{"gossip", s.gossip, 0},
+		{"churn", s.churn, 0},
 	}
 }
 

@@ -32,8 +32,10 @@ func (s *suite) restart(t *testing.T) {
 	t.Run("spare", func(t *testing.T) {
 		s.faults(t, "ddp.py", "A launcher is killed, with a spare: DDP", 0.05, killLauncher)
 	})
-	t.Run("launch", s.firstLaunch)
-	t.Run("step", s.stepTime)
+	if !s.quick {
+		t.Run("launch", s.firstLaunch)
+		t.Run("step", s.stepTime)
+	}
 	s.Note("Restarts: %d launchers × %d workers on gloo, until every rank has finished a step. A fault comes once there is a checkpoint "+
 		"and the standbys are ready. torchrun has TORCH_DISABLE_SHARE_RDZV_TCP_STORE=1. A launcher is killed with all of its processes. "+
 		"coordctl gets a new job after every second fault, since it slows down a job that keeps failing.", trainingNodes, trainingWorkers)

@@ -25,10 +25,11 @@ import (
 const roleVariable = "RANKCOORD_BENCH_ROLE"
 
 const (
-	bareHandler = "bare-handler"
-	loneEtcd    = "etcd"
-	profiled    = "profiled-coordd"
-	tcpStore    = "tcpstore"
+	bareHandler  = "bare-handler"
+	loneEtcd     = "etcd"
+	profiled     = "profiled-coordd"
+	profiledHost = "profiled-host"
+	tcpStore     = "tcpstore"
 )
 
 func startRole(t *testing.T, env []string, role string, args ...string) *rig.Process {
@@ -47,7 +48,9 @@ func play(role string, args []string) error {
 	case tcpStore:
 		return serveTCPStore(args[0])
 	case profiled:
-		return serveProfiled(args[0], args[1:])
+		return withProfiler(args[0], func() error { return runCoordd(args[1:]) })
+	case profiledHost:
+		return withProfiler(args[0], func() error { return runHost(args[1:]) })
 	}
 	return fmt.Errorf("%s is %q, which is no role", roleVariable, role)
 }
@@ -61,8 +64,8 @@ func serveBytes(addr string, body []byte) error {
 	}))
 }
 
-// serveProfiled is coordd, as far as the benchmarks use its flags, with a profiler at addr.
-func serveProfiled(addr string, args []string) error {
+// runCoordd is coordd, as far as the benchmarks use its flags.
+func runCoordd(args []string) error {
 	cfg := coordinator.Config{Secret: os.Getenv("COORD_SECRET"), Logger: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	flags := flag.NewFlagSet(profiled, flag.ExitOnError)
 	flags.StringVar(&cfg.Listen, "listen", "", "")
@@ -73,14 +76,18 @@ func serveProfiled(addr string, args []string) error {
 	flags.StringVar(&cfg.EtcdAccess.Cert, "etcd-cert", "", "")
 	flags.StringVar(&cfg.EtcdAccess.Key, "etcd-key", "", "")
 	_ = flags.Parse(args) // exits on an error
+	return coordinator.Run(context.Background(), cfg)
+}
 
+// withProfiler serves a profiler at addr for as long as run takes.
+func withProfiler(addr string, run func() error) error {
 	listener, err := net.Listen("tcp", addr)
 	if err != nil {
 		return err
 	}
 	ended := make(chan error, 2)
 	go func() { ended <- http.Serve(listener, profiler()) }()
-	go func() { ended <- coordinator.Run(context.Background(), cfg) }()
+	go func() { ended <- run() }()
 	return <-ended
 }
 

@@ -21,6 +21,7 @@ type settings struct {
 	saturationSpan, gossipSpan, churnSpan time.Duration
 
 	profiles string
+	quick    bool
 }
 
 func readSettings(t *testing.T) settings {
@@ -33,6 +34,7 @@ func readSettings(t *testing.T) settings {
 		largeTimeout: setting(t, "LARGE_TIMEOUT", time.ParseDuration, time.Minute),
 		longest:      setting(t, "LONG", time.ParseDuration, math.MaxInt64),
 		profiles:     os.Getenv("COORD_BENCH_PROFILE"),
+		quick:        os.Getenv("COORD_BENCH_QUICK") != "",
 	}
 	s.saturationSpan = s.span(setting(t, "SATURATION", time.ParseDuration, 10*time.Minute))
 	s.gossipSpan = s.span(setting(t, "GOSSIP", time.ParseDuration, 10*time.Minute))

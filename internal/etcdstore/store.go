@@ -70,14 +70,19 @@ func (s *Store) forLease(ttl time.Duration) *Store {
 	return &patient
 }
 
-// Open returns at once, unless it has to log in; the connection is made, and made again, as needed.
-func Open(cfg Config) (*Store, error) {
+// DialOptions returns gRPC's settings for a connection to etcd.
+func DialOptions() []grpc.DialOption {
 	reconnect := backoff.DefaultConfig
 	reconnect.BaseDelay, reconnect.MaxDelay = 100*time.Millisecond, time.Second
-	options := []grpc.DialOption{
+	return []grpc.DialOption{
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: callTimeout}), grpc.WithNoProxy(),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window),
 	}
+}
+
+// Open returns at once, unless it has to log in; the connection is made, and made again, as needed.
+func Open(cfg Config) (*Store, error) {
+	options := DialOptions()
 	if cfg.Dial != nil {
 		options = append(options, grpc.WithContextDialer(cfg.Dial))
 	}

@@ -16,10 +16,10 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
-	"google.golang.org/grpc"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
 )
 
 // The bare clients' keys lie outside the coordinator's prefix, so that it never hears of them.
@@ -173,7 +173,7 @@ func dialOnce(t testing.TB, etcd api.Etcd, credentials *tls.Config) func() (*cli
 	})
 	return sync.OnceValues(func() (_ *clientv3.Client, err error) {
 		client, err = clientv3.New(clientv3.Config{
-			Endpoints: etcd.Endpoints, TLS: credentials, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithNoProxy()},
+			Endpoints: etcd.Endpoints, TLS: credentials, Logger: zap.NewNop(), DialOptions: etcdstore.DialOptions(),
 			DialTimeout: Patience, // which also bounds the wait for a lease's first renewal
 		})
 		return client, err

@@ -1,8 +1,8 @@
 //go:build linux && bench
 
 // Package crowd puts thousands of a coordinator's clients in one process:
-// simulated nodes, which run the agent's own code, and the bare etcd clients
-// that they are measured against.
+// simulated nodes and launchers, which run the product's own code, and the bare
+// etcd clients that they are measured against.
 package crowd
 
 import (
@@ -18,7 +18,10 @@ import (
 // Patience is how long a crowd waits for anything. It is no speed goal.
 const Patience = 5 * time.Minute
 
-// Config describes a crowd, of nodes or of bare clients alike.
+// GPUs is what each simulated node has, as --simulate spells it.
+const GPUs = "gpu=8"
+
+// Config describes a crowd, of nodes, launchers or bare clients alike.
 type Config struct {
 	// Coordinator is the address of a coordd, and Secret its cluster's.
 	Coordinator, Secret string

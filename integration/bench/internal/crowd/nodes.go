@@ -88,7 +88,7 @@ func (c *Nodes) start(i int, dir string, l *link) {
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		c.t.Fatal(err)
 	}
-	prober, err := probe.New(probe.Options{Simulate: "gpu=8", Name: offer.Name})
+	prober, err := probe.New(probe.Options{Simulate: GPUs, Name: offer.Name})
 	if err != nil {
 		c.t.Fatal(err)
 	}
