@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/groups"
@@ -13,6 +14,10 @@ import (
 	"github.com/rankcoord/rankcoord/internal/workerenv"
 )
 
+// spareDelay is how long a node that has seen its job form waits for a share, before it takes itself for a
+// spare. The news of the job comes first, and rank 0 needs longer than this to have anything to teach.
+const spareDelay = time.Second
+
 // lessons carries what rank 0 imports to the spares, for one conversation.
 type lessons struct {
 	// stopTeaching ends the attempts to store an earlier lesson.
@@ -20,6 +25,8 @@ type lessons struct {
 	// stopLearning is set while the store's lesson is followed, and forecast is what has come of it.
 	stopLearning context.CancelFunc
 	forecast     atomic.Pointer[api.Forecast]
+	// delay is how long following it is put off.
+	delay time.Duration
 }
 
 // withStore repeats some work until it succeeds, or until ctx ends or the result is called.
@@ -57,6 +64,9 @@ func (c *conversation) teach(ctx context.Context, lesson api.Lesson) {
 // foresee returns what a supervisor should prepare for, if it has yet to have any workers.
 func (c *conversation) foresee(ctx context.Context, job *api.Job) *api.Forecast {
 	n, l := c.node, &c.lessons
+	if job != nil && job.Generation == 0 {
+		l.delay = spareDelay
+	}
 	if c.given != 0 || c.report.Seen != 0 || c.supervisor.ReadOnly || !c.runsAll() || job == nil || job.Generation == 0 || job.State.Over() {
 		if l.stopLearning != nil {
 			l.stopLearning()
@@ -66,7 +76,11 @@ func (c *conversation) foresee(ctx context.Context, job *api.Job) *api.Forecast 
 		return nil
 	}
 	if l.stopLearning == nil {
+		from := time.Now().Add(l.delay)
 		l.stopLearning = n.withStore(ctx, func(ctx context.Context, store *etcdstore.Store) error {
+			if !await.Sleep(ctx, time.Until(from)) {
+				return context.Cause(ctx)
+			}
 			return store.WatchLesson(ctx, job.UID, func(lesson *etcdstore.Lesson) {
 				n.mu.RLock()
 				offer := n.offer.Offer

@@ -64,32 +64,40 @@ func (s *Server) noteRoute(r *http.Request) {
 // Launchers that were killed a moment ago still hold their leases; if none of
 // them takes a connection, the leader is given the time to find that out too.
 func (s *Server) finishedWith(ctx context.Context, job *model.Job) (finished bool) {
-	var addresses []string
 	look := func(state *model.State) bool {
 		now, head := state.Jobs[job.Spec.Name], state.Heads[job.Spec.Name]
 		finished = now == nil || now.UID != job.UID || head != nil && head.UID == job.UID && (head.State.Over() || head.Deserted)
 		return finished
 	}
-	s.mirror.Read(func(state *model.State) {
-		look(state)
-		for _, n := range state.Nodes {
-			if offer := state.Offer(n); offer != nil && offer.Launcher != nil && offer.Launcher.UID == job.UID {
-				addresses = append(addresses, offer.Gossip)
-			}
-		}
-	})
-	switch {
-	case finished || !job.Launched:
+	s.mirror.Read(func(state *model.State) { look(state) })
+	if finished || !job.Launched {
 		return finished
-	case len(addresses) == 0:
+	}
+	// The first nearly always listens, so that a join costs the same in a job of any size.
+	switch first := s.launcherAddresses(job, 1); {
+	case len(first) == 0:
 		return time.Since(job.Created) > firstLauncherDelay
-	case anyListens(ctx, addresses):
+	case anyListens(ctx, first), anyListens(ctx, s.launcherAddresses(job, api.MaxNodes)):
 		return false
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.FailureTimeout+leaderDelay)
 	defer cancel()
 	s.until(ctx, s.changesOf(job.Spec.Name), look)
 	return finished
+}
+
+// launcherAddresses returns the gossip addresses of a job's launchers, up to a number.
+func (s *Server) launcherAddresses(job *model.Job, most int) (addresses []string) {
+	s.mirror.Read(func(state *model.State) {
+		for _, n := range state.Nodes {
+			if offer := state.Offer(n); offer != nil && offer.Launcher != nil && offer.Launcher.UID == job.UID {
+				if addresses = append(addresses, offer.Gossip); len(addresses) == most {
+					return
+				}
+			}
+		}
+	})
+	return addresses
 }
 
 // anyListens is false only if every address refuses at once.

@@ -22,6 +22,10 @@ func (s *Store) AwaitOffer(ctx context.Context, match func(*model.Offer) bool) (
 
 // watchPrefix visits the keys under a prefix, and then each that is written, while visit asks for more.
 func (s *Store) watchPrefix(ctx context.Context, prefix string, visit func(*mvccpb.KeyValue) (more bool)) error {
+	watching, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	// The watch comes first, since one from an earlier revision would make etcd search its history.
+	changes := s.client.Watch(watching, prefix, clientv3.WithPrefix(), clientv3.WithFilterDelete())
 	read, err := s.txn(ctx, nil, then(clientv3.OpGet(prefix, clientv3.WithPrefix())))
 	if err != nil {
 		return err
@@ -31,14 +35,12 @@ func (s *Store) watchPrefix(ctx context.Context, prefix string, visit func(*mvcc
 			return nil
 		}
 	}
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
-	defer cancel()
-	for resp := range s.client.Watch(ctx, prefix, clientv3.WithPrefix(), clientv3.WithRev(read.Header.Revision+1), clientv3.WithFilterDelete()) {
+	for resp := range changes {
 		if err := resp.Err(); err != nil {
 			return unavailable(err)
 		}
 		for _, event := range resp.Events {
-			if !visit(event.Kv) {
+			if event.Kv.ModRevision > read.Header.Revision && !visit(event.Kv) {
 				return nil
 			}
 		}
