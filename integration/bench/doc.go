@@ -6,7 +6,7 @@
 //	make bench-full
 //	make bench-full TESTFLAGS="-run 'Bench/(form|serve)'"
 //
-// The first is the quick form, which has the headline figures: scale, hosted, change,
+// The first is the quick form, which has the headline figures: scale, hosted, change, jobs,
 // restart, host and hangs. The full form has more rounds and more rows of those, and also
 // form, bytes, serve, idle, memory, herd, groups, placement, torchrun, tcpstore, failover,
 // saturation, gossip and churn. These variables change them, and the table says what was run:

@@ -70,6 +70,7 @@ func (s *suite) benchmarks() []benchmark {
 		{"scale", s.scale, 1},
 		{"hosted", s.hosted, 3},
 		{"change", s.change, 1},
+		{"jobs", s.jobs, 1},
 		{"bytes", s.bytes, 0},
 		{"serve", s.serve, 0},
 		{"idle", s.idle, 0},

@@ -18,7 +18,7 @@ import (
 // Patience is how long a crowd waits for anything. It is no speed goal.
 const Patience = 5 * time.Minute
 
-// GPUs is what each simulated node has, as --simulate spells it.
+// GPUs is what a simulated node usually has, as --simulate spells it.
 const GPUs = "gpu=8"
 
 // Config describes a crowd, of nodes, launchers or bare clients alike.
@@ -28,6 +28,8 @@ type Config struct {
 	Size                int
 	// Share is how many members use one connection to etcd.
 	Share int
+	// Devices is what each node has, as --simulate spells it. By default that is GPUs.
+	Devices string
 	// Metered gives the node in the middle a connection of its own, for Nodes.Received.
 	Metered bool
 }

@@ -3,6 +3,7 @@
 package crowd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,7 +29,7 @@ const (
 	discoverers = 16
 )
 
-// Nodes is a crowd of simulated nodes with 8 GPUs each. It stops when the test ends.
+// Nodes is a crowd of simulated nodes. It stops when the test ends.
 type Nodes struct {
 	t testing.TB
 	// ctx ends with the test, or with the error of a node that has given up.
@@ -67,7 +68,7 @@ func Gather(t testing.TB, cfg Config) *Nodes {
 			l, c.meter = newLink(t, cfg), newMeter(t)
 			l.via = c.meter
 		}
-		c.start(i, filepath.Join(dir, Name(i)), l)
+		c.start(i, filepath.Join(dir, Name(i)), cmp.Or(cfg.Devices, GPUs), l)
 	}
 	t.Cleanup(c.running.Wait)
 	c.discovered.wait(c.ctx, t, "the nodes to find the cluster")
@@ -83,12 +84,13 @@ func (c *Nodes) Release() { close(c.gate) }
 // Received returns how many bytes etcd has sent to the metered node.
 func (c *Nodes) Received() int64 { return c.meter.received.Load() }
 
-func (c *Nodes) start(i int, dir string, l *link) {
+func (c *Nodes) start(i int, dir, devices string, l *link) {
 	offer := offerOf(i)
+	offer.FilesDir = filepath.Join(dir, "files")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		c.t.Fatal(err)
 	}
-	prober, err := probe.New(probe.Options{Simulate: GPUs, Name: offer.Name})
+	prober, err := probe.New(probe.Options{Simulate: devices, Name: offer.Name})
 	if err != nil {
 		c.t.Fatal(err)
 	}
@@ -132,7 +134,7 @@ func offerOf(i int) model.Offer {
 	return model.Offer{
 		Name: Name(i), BootID: fmt.Sprintf("00000000-0000-4000-8000-%012x", i), Version: install.Version(),
 		Address: netip.AddrFrom4([4]byte{198, 18, byte(i >> 8), byte(i)}).String(), Interface: "eth0",
-		AgentURL: "http://127.0.0.1:7480", FilesDir: "/var/lib/rankcoord/files",
+		AgentURL: "http://127.0.0.1:7480",
 		Topology: []string{fmt.Sprint("spine", i/nodesInSpine), fmt.Sprint("leaf", i/nodesInLeaf)},
 	}
 }
