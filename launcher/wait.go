@@ -117,8 +117,11 @@ func (s *supervisor) situation() string {
 // describeWait adds, to the coordinator's reason, the expected nodes that have not come.
 func (s *supervisor) describeWait() string {
 	job := &s.job
+	if job.Generation > 0 || s.launch == nil || len(s.launch.Expected) == 0 {
+		return job.Reason
+	}
 	arrived, err := hostlist.Parse(job.Arrived + " " + job.Unfit)
-	if err != nil || job.Generation > 0 || s.launch == nil {
+	if err != nil {
 		return job.Reason
 	}
 	expected := s.launch.Expected
