@@ -28,13 +28,14 @@ type generation struct {
 	// Reports share both, so they are replaced and never changed.
 	unended []int
 	ended   []api.Exit
-	// reported has the failure that a rank of any node has told the store of. The job decides what comes of it.
+	// reported has a failure that some rank, perhaps on another node, has written to PyTorch's store here.
+	// It is only passed on: the coordinator decides whether it ends the generation.
 	reported []api.Exit
 	departure
 	// finishedAt is the Clock of the first report in which every worker had succeeded.
 	finishedAt time.Duration
 
-	// revokedAt is when the agent took the workers' ranks back, and why the job's word on that, if it has come.
+	// revokedAt is when the agent took the workers' ranks back. why is the job's reason for that, once it is known.
 	revokedAt time.Time
 	why       string
 	permit

@@ -125,7 +125,7 @@ func (s *Status) Condition(position int) Condition {
 	return Condition{Device: position, Health: device.Free}
 }
 
-// Port is one holding of a port. The same number held again has a new Token.
+// Port is a port that an agent keeps open. If the agent opens the same number again, it has a new Token.
 type Port struct {
 	Number int    `json:"number"`
 	Token  uint32 `json:"token"`

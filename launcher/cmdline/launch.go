@@ -49,7 +49,8 @@ type Launch struct {
 
 	// numbered is set if a node rank was given, even one that does not count.
 	numbered bool
-	// mayBeForwarded is set if this launcher hosts behind an endpoint that leads to its machine.
+	// mayBeForwarded is set if this launcher should host even where the endpoint is not its machine's
+	// address, provided that connections to the endpoint are forwarded to it.
 	mayBeForwarded bool
 	// noDevices is set by --device none, and for devices that only PyTorch knows.
 	noDevices bool

@@ -69,7 +69,7 @@ func (f *WorkerFlags) addWith(set, torchrun *pflag.FlagSet) {
 	torchrun.Var(newIntFlag(&f.shutdownTimeout, 30), "shutdown-timeout", "`SECONDS` that signalled workers have before they are killed")
 
 	set.StringVar(&f.hangTimeout, "hang-timeout", "", "end a generation once no rank has advanced for `DURATION|auto` (default: only report it)")
-	set.StringVar(&f.warm, "warm", "auto", warmUsage)
+	set.StringVar(&f.warm, "warm", "auto", "keep a standby waiting for each Python worker, with its libraries imported; `MODE` is auto or off")
 	set.AddFlagSet(torchrun)
 	set.SetInterspersed(false)
 	set.SetNormalizeFunc(f.normalize)
@@ -148,3 +148,11 @@ func (f *WorkerFlags) applyPET(getenv func(string) string) (err error) {
 
 // given reports whether a flag or a variable has set name.
 func (f *WorkerFlags) given(name string) bool { return f.set.Changed(name) }
+
+// parseWarm reports whether --warm allows standbys.
+func parseWarm(mode string) (bool, error) {
+	if mode != "auto" && mode != "off" {
+		return false, fmt.Errorf("--warm %q is neither auto nor off", mode)
+	}
+	return mode == "auto", nil
+}

@@ -116,8 +116,8 @@ func (w *Writer) flush(text []byte) error {
 	return w.emit(text, repeat)
 }
 
-// emit sends text to the stream in one write, on a line of its own unless it
-// goes on with w's. With anew set it never does.
+// emit sends text to the stream in one write. The text continues the line at the cursor if
+// that is w's own and anew is false. Otherwise it starts a line.
 func (w *Writer) emit(text []byte, anew bool) error {
 	c := w.stream.cursor
 	goesOn := c.open == w && !anew

@@ -66,7 +66,7 @@ func Serve(path string, logger *slog.Logger) (*Server, error) {
 	return s, nil
 }
 
-// Path returns the pipe's.
+// Path returns where the pipe is.
 func (s *Server) Path() string { return s.pipe.Name() }
 
 // Close removes the pipe. No timer fires afterwards.

@@ -15,7 +15,8 @@ import (
 	"github.com/rankcoord/rankcoord/launcher/proctree"
 )
 
-// These are the variables that a standby cannot know: the first on a member, and both on a spare.
+// A standby starts before the next generation is planned, so it cannot know the variables in PerGeneration.
+// On a spare it does not know which ranks it will get either, and so cannot know those in PerSeat.
 var (
 	PerGeneration = strings.Fields(`MASTER_PORT COORD_GENERATION TORCHELASTIC_RESTART_COUNT TORCHELASTIC_ERROR_FILE
 		JAX_COORDINATOR_ADDRESS PADDLE_MASTER RANK_TABLE_FILE`)

@@ -13,7 +13,7 @@ type cgroup struct {
 	v1  bool
 }
 
-// memoryCgroups lists them from the nearest outward.
+// memoryCgroups lists this process's cgroup and those above it, the nearest first.
 func memoryCgroups(root fs.FS) (found []cgroup) {
 	cgroups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(cgroups)) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// spareMemory is the share of each limit on memory that standbys leave to the job, as its inverse.
+// Standbys leave one part in spareMemory of each limit on memory to the job.
 const spareMemory = 10
 
 // headroom returns the bytes that may be taken before the machine, or any cgroup
@@ -29,7 +29,7 @@ func headroom(root fs.FS) int64 {
 	return room
 }
 
-// number returns the one that follows a label at the start of a line, or 0.
+// number returns the number that follows a label at the start of one of a file's lines, or 0.
 func number(root fs.FS, file, label string) int64 {
 	text, _ := fs.ReadFile(root, file)
 	for line := range strings.Lines(string(text)) {

@@ -41,7 +41,8 @@ type Standbys struct {
 	// records are what the standbys follow, by local rank: the workers' journals, or on a spare copies of rank 0's.
 	records []*standby.Journal
 	grewAt  time.Time
-	// onSpare is set while the records are copies, and taught is the last of rank 0's that went to the spares.
+	// onSpare is set while the records are copies of rank 0's.
+	// taught is the latest record that this node, having rank 0, has sent to the spares.
 	onSpare bool
 	taught  string
 
@@ -128,7 +129,8 @@ func (b *Standbys) Close() {
 	}
 }
 
-// command is equal on two nodes if what one's workers do shows that the hook holds the other's.
+// command is a digest of the workers' command line. A lesson shows that the hook can hold the command
+// that it was learnt from, and says nothing of any other, so a spare takes only one with its own digest.
 func (b *Standbys) command() string {
 	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", b.s.Args)))
 }

@@ -34,10 +34,9 @@ type Starter struct {
 	// Logs may be nil.
 	Logs           *Logs
 	Stdout, Stderr *console.Stream
-	// Direct is for wrapping one command. It
-	// gets this process's own stdout. It gets stderr too if that is a terminal,
-	// on which programs draw in ways that a pipe would stop; any other is copied
-	// to Stderr as it comes.
+	// Direct is for wrapping one command, which then writes straight to this process's stdout. It does
+	// to stderr too if that is a terminal, on which programs draw in ways that a pipe would stop.
+	// Any other stderr is copied to Stderr as it comes.
 	Direct bool
 
 	Binding Binding

@@ -44,7 +44,7 @@ type Server struct {
 	cfg    Config
 	ctx    context.Context
 	cancel context.CancelFunc
-	// refused and failed keep the news of those to one each.
+	// A server logs only its first refusal, and reports only the first failure of a rank.
 	refused, failed sync.Once
 	loan
 

@@ -11,8 +11,8 @@ import (
 const (
 	// frozenAfter is a gap between ticks which shows that the supervisor was suspended, and its workers with it.
 	frozenAfter = 2 * time.Second
-	// A node reports every quietPeriod during a pause, and otherwise every paceWindow. A large job's
-	// nodes take perNode longer for each of them, so that the leader gets at most 2,000 reports a second.
+	// A node reports every quietPeriod while its ranks do not advance, and otherwise every paceWindow. Each
+	// period grows by perNode for every node of the job, so that the leader gets at most 2,000 reports a second.
 	quietPeriod, perNode = 500 * time.Millisecond, 500 * time.Microsecond
 	// idleAfter is when a node whose workers show no sign of torch.distributed goes back to the longer period.
 	idleAfter = 15 * time.Second

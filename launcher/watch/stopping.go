@@ -51,7 +51,7 @@ func (g *generation) hurry(processes Processes) {
 type stuckness struct {
 	// first is its usage when the stop began, and last at the latest look.
 	first, last usage
-	// place is where it was last seen, and pending a later observation from before the stop was known of.
+	// place is where the worker was last seen. Before the stop, the latest sample waits in pending: see before.
 	place, pending place
 	// since is when it last showed a sign of life, and moved whether it has run since the stop began.
 	since         time.Time

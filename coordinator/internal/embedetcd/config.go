@@ -62,8 +62,8 @@ type Config struct {
 	// Peers is the peer host:port of every member, spelt alike on all of them.
 	// With none the member is alone, and opens no peer port.
 	Peers []string
-	// Name, if set, makes a member in memory part of a Group. It founds one,
-	// unless Join is the peer host:port of a leader, who reaches it at the host in Advertise.
+	// Name, if set, makes a member in memory part of a Group. Without Join the member founds the group.
+	// Join is the peer host:port of the group's leader, and Advertise the host at which that can reach this member.
 	Name, Join, Advertise string
 	// Secret gives mutual TLS on both ports. Without it only loopback is allowed.
 	Secret *trust.Secret
