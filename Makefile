@@ -51,15 +51,15 @@ lint: $(GOLANGCI_LINT) $(TOOLS)/tools/bin/etcd ## the type checkers and linters,
 	$(WITH_TOOLS) ruff check .
 	cd python && $(WITH_TOOLS) mypy
 
-# Nothing runs these builds, so they are spared the optimiser. etcd takes minutes to compile, so the
-# packages that import it are built only for Windows. Their other files are those that the tests
-# build for Linux, and integration/layout checks that they have none for macOS alone.
+# Nothing runs these builds, so they are spared the optimiser. The tests build for Linux with cgo, so
+# only the packages that use cgo or call the kernel are built for it again.
+# etcd takes minutes to compile, so the packages that import it are built here only for Windows.
+# integration/layout checks that they have no file for macOS alone.
 compile = CGO_ENABLED=0 GOOS=$(1) GOARCH=$(2) go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w'
 WITHOUT_ETCD = $(shell go list -f '{{.ImportPath}} {{.Deps}}' ./api ./cmd/... ./examples/... ./groups ./internal/... ./launcher/... ./probe/... | grep -v go.etcd.io | cut -d' ' -f1)
 cross: ## compile without cgo, for each platform
-	@echo "compiling for linux/arm64 and darwin/arm64"
-	@$(call compile,linux,arm64) $(WITHOUT_ETCD)
-	@$(call compile,darwin,arm64) $(WITHOUT_ETCD)
+	$(call compile,linux,arm64) ./probe/... ./launcher/...
+	$(call compile,darwin,arm64) $(WITHOUT_ETCD)
 	$(call compile,windows,amd64) ./cmd/... ./examples/...
 
 soak: export COORD_SOAK_SEED := $(or $(COORD_SOAK_SEED),$(strip $(shell od -An -N4 -tu4 /dev/urandom)))
