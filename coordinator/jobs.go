@@ -3,6 +3,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -152,15 +153,19 @@ func (s *Server) awaitEnd(ctx context.Context, uid string, generation int64) {
 	ctx, cancel := context.WithTimeout(ctx, leaderDelay)
 	defer cancel()
 	s.until(ctx, s.mirror.Changed, func(state *model.State) bool {
-		for _, n := range state.Nodes {
+		untold := func(n *model.Node) bool {
+			if n == nil {
+				return false
+			}
 			share := n.Shares[uid]
 			if share != nil && n.Status != nil && n.Status.Supervised {
 				share = share.Under(state.Heads[share.Job]) // it watches the head
 			}
-			if share != nil && share.Generation <= generation && !share.Ended && !share.Released {
-				return false
-			}
+			return share != nil && share.Generation <= generation && !share.Ended && !share.Released
 		}
-		return true
+		if plan := state.Plan(uid); plan != nil {
+			return !slices.ContainsFunc(plan.Seats, func(seat model.Seat) bool { return untold(state.Nodes[seat.Node]) })
+		}
+		return !slices.ContainsFunc(slices.Collect(maps.Values(state.Nodes)), untold)
 	})
 }

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// After a step that wrote nothing, the leader rests for restFactor times as
-	// long as it took. A storm of registrations is thus taken in batches.
+	// After a step that wrote nothing, the leader rests for restFactor times as long as
+	// it took, or as the one before took if that is less. A storm of registrations is thus
+	// taken in batches, and one long step, such as a sweep, holds up nothing that follows it.
 	restFactor  = 8
 	longestRest = 200 * time.Millisecond
 )
@@ -76,6 +77,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 
 	plan := planner.New(s.cfg.planning, time.Now())
 	var searches await.Broadcast
+	var took, tookBefore time.Duration
 	for first := true; ctx.Err() == nil; {
 		if s.leaderLease() >= 2*lease {
 			return errOutgrown
@@ -90,6 +92,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 			decision = plan.Step(began, state, touched, pings.sighting)
 		})
 		pings.SetUrgent(decision.Ask)
+		took, tookBefore = time.Since(began), took
 		// Searches run beside the steps, so that a slow one holds up neither the mirror nor another job.
 		for _, search := range decision.Searches {
 			go func() {
@@ -109,7 +112,7 @@ func (s *Server) lead(ctx context.Context, term *etcdstore.Term, lease time.Dura
 		}
 		select {
 		case <-searched:
-		case <-time.After(min(restFactor*time.Since(began), longestRest)):
+		case <-time.After(min(restFactor*min(took, tookBefore), longestRest)):
 		case <-ctx.Done():
 		}
 		select {

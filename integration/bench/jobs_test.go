@@ -53,7 +53,7 @@ func (s *suite) restartAmong(t *testing.T, jobs int) (full, waiting times) {
 				job := api.JobRef{Name: fmt.Sprint("job", i*jobs/fewJobs)}
 				restart := func() { rig.Must(t, c.Client.Restart(patient(t), job, generation)) }
 				samples.add(t, what, nodes.Time(nodesInJob, crowd.Holding(job.Name, generation+1), c.observe(fmt.Sprint(what, "-", jobs)), restart))
-				time.Sleep(quietFor)
+				time.Sleep(quietFor / 2) // so that one restart is over before the next
 			}
 		}
 		measure(&full, "full", 1)

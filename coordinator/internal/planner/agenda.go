@@ -50,8 +50,9 @@ type agenda struct {
 	// newSupply is set if the supply has changed since the previous step began.
 	newSupply bool
 
-	// claims is nil unless a step has gathered them, and the supply is still the same.
-	claims *Claims
+	// claims is nil unless a step has gathered them. decided has the previous step's changes to them.
+	claims  *Claims
+	decided []model.JobChange
 	// portUsers has, by name, the live jobs whose ranks need a port each.
 	portUsers map[string]*selection
 }
@@ -91,14 +92,12 @@ func (a *agenda) open(c *cluster, touched model.Touched) []*node {
 			a.portUsers[name] = newSelection(job)
 		}
 	}
-	if a.newSupply {
-		a.claims = nil
-	}
+	a.claims = a.claims.after(c.state, a.decided)
 	return judged
 }
 
 func (a *agenda) addEverything(c *cluster) {
-	a.all, a.newSupply, c.evictions = false, true, latestEvictions(c.state)
+	a.all, a.newSupply, a.claims, c.evictions = false, true, nil, latestEvictions(c.state)
 	a.nodes.addAll(maps.Keys(c.state.Nodes))
 	a.nodes.addAll(maps.Keys(c.byID))
 	a.jobs.addAll(maps.Keys(c.state.Jobs))
@@ -117,7 +116,11 @@ func (a *agenda) wakeJobsOf(before, after *node) {
 			a.jobs.add(offer.Launcher.Job)
 		}
 	}
-	a.newSupply = a.newSupply || !sameSupply(before, after)
+	if !sameSupply(before, after) {
+		if a.newSupply = true; a.claims.dependOn(after) {
+			a.claims = nil
+		}
+	}
 }
 
 // sameSupply reports whether a node is the same to the jobs that it has no seat in. It is after an answer to a roll call, or a new port.
@@ -150,7 +153,7 @@ func (a *agenda) liveJobs(state *model.State) iter.Seq[*model.Job] {
 // isDue reports whether one of the liveJobs must be stepped, given what the older ones have come to.
 func (a *agenda) isDue(name string, d *draft) bool {
 	_, due := a.jobs[name]
-	return due || a.newSupply || d.usage.changed || d.choosing
+	return due || a.newSupply || len(d.usage.changes) > 0 || d.choosing
 }
 
 // schedule says when a job that has been stepped is to be stepped again.
@@ -198,7 +201,7 @@ func (j *job) couldUseNodes(h *model.Head) bool {
 // carryOver ends a step. All that it has decided to write is looked at again, since the write may fail.
 func (a *agenda) carryOver(d *draft) {
 	a.nodes, a.jobs, a.awake = set{}, a.awake, set{}
-	a.newSupply, a.claims = d.usage.changed, d.usage.claims
+	a.newSupply, a.claims, a.decided = len(d.usage.changes) > 0, d.usage.claims, d.usage.changes
 	for _, n := range d.judged {
 		if !n.well() {
 			a.nodes.add(n.ID)

@@ -20,6 +20,8 @@ type Claim struct {
 // Claims knows every held device by its identity, whichever node reports it.
 type Claims struct {
 	devices map[string]*Claim
+	// releasing has the nodes that have shares of seats which they no longer hold.
+	releasing set
 }
 
 func identityOf(offer *model.Offer, position int) string {
@@ -34,17 +36,45 @@ func NewClaims(state *model.State) *Claims {
 			ranks += head.WorldSize
 		}
 	}
-	c := &Claims{devices: make(map[string]*Claim, ranks)}
+	c := &Claims{devices: make(map[string]*Claim, ranks), releasing: set{}}
 	for id, node := range state.Nodes {
 		for uid, share := range node.Shares {
-			plan := state.Plan(uid)
-			if at, seated := plan.NodeRank(id); !seated || plan.Seats[at].Offer != share.Seat.Offer {
+			if outlivesSeat(state, id, share) {
 				c.Add(&Claim{Job: share.Job, UID: uid, Node: id, Released: true}, state.Offers[share.Seat.Offer], share.Seat.Devices...)
+				c.releasing.add(id)
 			}
 		}
 	}
 	for _, head := range state.Heads {
 		c.hold(state, head, state.Plan(head.UID))
+	}
+	return c
+}
+
+// outlivesSeat reports whether a node's share is all that is left of its hold on some devices.
+func outlivesSeat(state *model.State, id string, share *model.Share) bool {
+	plan := state.Plan(share.UID)
+	at, seated := plan.NodeRank(id)
+	return !seated || plan.Seats[at].Offer != share.Seat.Offer
+}
+
+// dependOn reports whether the claims may change with a node's shares. c may be nil.
+func (c *Claims) dependOn(n *node) bool {
+	if c == nil {
+		return false
+	}
+	_, was := c.releasing[n.ID]
+	return was || slices.ContainsFunc(n.shares, func(share *model.Share) bool { return outlivesSeat(n.cluster.state, n.ID, share) })
+}
+
+// after brings the claims, which may be nil, up to date with a step's changes of holdings. It returns
+// nil if they must be gathered anew, as they must unless each change gave a job its first plan, and was written.
+func (c *Claims) after(state *model.State, changes []model.JobChange) *Claims {
+	for _, change := range changes {
+		if c == nil || change.Plan == nil || change.Previous != nil && change.Previous.Generation > 0 || state.Plan(change.Head.UID) == nil {
+			return nil
+		}
+		c.hold(state, change.Head, change.Plan)
 	}
 	return c
 }
@@ -85,8 +115,8 @@ type usage struct {
 	// plans, by uid, and orders, by node id, override the state's.
 	plans  map[string]*model.Plan
 	orders map[string]model.PortOrders
-	// changed is set once the step has given devices out or taken them back.
-	changed bool
+	// changes has those that give devices out or take them back.
+	changes []model.JobChange
 	// Most steps need no claims, so they are gathered at the first question. unread has the changes that they lack.
 	claims *Claims
 	unread []model.JobChange
@@ -103,16 +133,16 @@ func newUsage(c *cluster, claims *Claims, portUsers map[string]*selection) *usag
 func (u *usage) add(change model.JobChange) {
 	switch {
 	case change.Head == nil:
-		u.plans[change.Previous.UID], u.changed = nil, true
+		u.plans[change.Previous.UID], u.changes = nil, append(u.changes, change)
 		return
 	case change.Head.State.Over():
-		u.plans[change.Head.UID], u.changed = nil, true
+		u.plans[change.Head.UID], u.changes = nil, append(u.changes, change)
 		return
 	case change.Plan != nil:
 		u.plans[change.Head.UID], u.orders[change.Orders.Node] = change.Plan, change.Orders.Orders
 	}
 	if !u.holdsTheSame(change) {
-		u.unread, u.changed = append(u.unread, change), true
+		u.unread, u.changes = append(u.unread, change), append(u.changes, change)
 	}
 }
 

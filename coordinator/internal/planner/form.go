@@ -26,6 +26,12 @@ func (j *job) whenForming(o outcome) outcome {
 	o = j.confirmUnformed(o)
 	nodes := j.outsiders(nil)
 	o.head.Commands = firstCommand(nodes, o.head.Commands)
+	fewest, most := j.Spec.Size()
+	// While thousands of nodes register, to weigh them all at each step would only reword a reason that is not yet to be written.
+	if len(nodes) < fewest && !j.mayReword() && !j.worthWriting(o) {
+		o.timers.lastCall = time.Time{}
+		return o.wait(tooFewNodes(o.head.Reason))
+	}
 	d := j.demand(&o.head, j.chooseKind(nodes), nil)
 	candidates := d.candidates(nodes, nil)
 	ready := fit(candidates)
@@ -33,7 +39,6 @@ func (j *job) whenForming(o outcome) outcome {
 	// The last call begins once the job could form. Until it ends, more nodes need no new search.
 	var seats []model.Seat
 	var err error
-	fewest, most := j.Spec.Size()
 	if len(ready) < fewest {
 		o.timers.lastCall = time.Time{}
 	}

@@ -23,6 +23,8 @@ func (j *job) rewordAfter() time.Duration {
 	return max(reasonInterval, time.Duration(max(fewest, j.head.Nodes))*reasonIntervalPerNode)
 }
 
+func (j *job) mayReword() bool { return j.now.Sub(j.head.Updated).Abs() >= j.rewordAfter() }
+
 // jobMemory is what a planner keeps of a job between steps.
 type jobMemory struct {
 	*selection
@@ -130,7 +132,7 @@ func (j *job) worthWriting(o outcome) bool {
 	}
 	reworded := o.head.Reason != j.head.Reason || o.head.Arrived != j.head.Arrived || o.head.Unfit != j.head.Unfit
 	o.head.Reason, o.head.Arrived, o.head.Unfit = j.head.Reason, j.head.Arrived, j.head.Unfit
-	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.now.Sub(j.head.Updated).Abs() >= j.rewordAfter()
+	return j.stored == nil || !reflect.DeepEqual(o.head, j.head) || reworded && j.mayReword()
 }
 
 // alarm returns the first time at which an outcome may stop being right though nothing else has changed, or zero.

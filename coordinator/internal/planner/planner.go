@@ -42,15 +42,15 @@ type Planner struct {
 	// between steps, and a job whose Generation, Stall or Slow is new then counts as touched.
 	Findings map[string]progress.Finding
 
-	swept   time.Time
-	cluster *cluster
-	agenda  *agenda
-	jobs    map[string]*jobMemory // by uid
+	swept, surveyed time.Time
+	cluster         *cluster
+	agenda          *agenda
+	jobs            map[string]*jobMemory // by uid
 }
 
 // New returns the planner of a term that began at the given time.
 func New(cfg Config, began time.Time) *Planner {
-	return &Planner{Config: cfg, swept: began, cluster: newCluster(began), agenda: newAgenda(), jobs: map[string]*jobMemory{}}
+	return &Planner{Config: cfg, swept: began, surveyed: began, cluster: newCluster(began), agenda: newAgenda(), jobs: map[string]*jobMemory{}}
 }
 
 // Decision is the result of one step.
@@ -72,8 +72,10 @@ type Decision struct {
 // touched must name all that has changed since the previous step, counting a node whose
 // sighting has changed in more than its At. To name more costs time, and decides nothing else.
 func (p *Planner) Step(now time.Time, state *model.State, touched model.Touched, sight func(name string) model.Sighting) Decision {
-	sweepIsDue := now.Sub(p.swept) >= sweepInterval
-	touched.All = touched.All || sweepIsDue
+	// Looking at everything now and then bounds the harm of a change that nobody has named.
+	if now.Sub(p.surveyed) >= sweepInterval {
+		p.surveyed, touched.All = now, true
+	}
 	d := p.begin(now, state, touched, sight)
 	for _, record := range oldestFirst(p.agenda.liveJobs(state)) {
 		if p.agenda.isDue(record.Spec.Name, d) {
@@ -85,8 +87,8 @@ func (p *Planner) Step(now time.Time, state *model.State, touched model.Touched,
 	d.releaseShares()
 	d.orderPorts()
 	d.recordVerdicts()
-	if d.Empty() && sweepIsDue {
-		p.swept = now
+	if d.Empty() && now.Sub(p.swept) >= sweepInterval {
+		p.swept, p.surveyed = now, now
 		maps.DeleteFunc(p.jobs, func(_ string, m *jobMemory) bool { return !live(state, m.Spec.Name, m.UID) })
 		d.sweep()
 	}

@@ -3,8 +3,8 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
@@ -25,7 +25,8 @@ const (
 func (d *draft) recordVerdicts() {
 	var messages []string
 	names := map[string][]string{}
-	cutOff := sync.OnceValue(d.cutOffFromMost)
+	// This takes all nodes to work out, and matters only to the verdict on one that is away.
+	cutOff := slices.ContainsFunc(d.judged, func(n *node) bool { return n.standing.away() && n.Verdict.State != api.Lost }) && d.cutOffFromMost()
 	for _, n := range d.judged {
 		verdict := d.verdict(n, d.silences[n.ID], cutOff)
 		if !verdict.LastLoss.IsZero() {
@@ -65,7 +66,7 @@ func (c *cluster) cutOffFromMost() bool {
 }
 
 // verdict judges a node by its standing and, if it is silent, by what its jobs make of that.
-func (c *cluster) verdict(n *node, inJobs silence, cutOff func() bool) model.Verdict {
+func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	v := forgiven(n)
 	v.Drained, v.Faults, v.HeldUntil = n.drained, faults(n), c.heldUntil(n)
 	v.DrainReason, v.Unfit, v.Blamed, v.BlamedAt = n.drainReason, brief(n.Status.Unfit), n.blamed, n.blamedAt
@@ -94,7 +95,7 @@ func (c *cluster) verdict(n *node, inJobs silence, cutOff func() bool) model.Ver
 	switch {
 	case v.State == api.Lost && n.Verdict.State != api.Lost && !n.Status.Left:
 		// Mere silence is not held against a node while the coordinator hears few others.
-		if v.LastLoss = c.now.UTC(); !cutOff() || inJobs == givenUp || n.standing == gone {
+		if v.LastLoss = c.now.UTC(); !cutOff || inJobs == givenUp || n.standing == gone {
 			v.Losses++
 		}
 	case v.State == "" && !v.LastLoss.IsZero() && c.now.Sub(v.LastLoss) >= calm:
