@@ -21,7 +21,7 @@ func fileLimit() int {
 func hasOpen(files int) bool {
 	fd, err := syscall.Open("/", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return err == syscall.EMFILE || err == syscall.ENFILE //nolint:errorlint // it is a bare errno
+		return err == syscall.EMFILE || err == syscall.ENFILE
 	}
 	_ = syscall.Close(fd)
 	return fd >= files

@@ -110,7 +110,7 @@ func TestASlowReaderGetsAWholeList(t *testing.T) {
 		l := make(pipeListener)
 		serve(t, l, m, nil, ServeOptions{})
 
-		resp, err := (&http.Transport{DialContext: l.dial}).RoundTrip(httptest.NewRequest("GET", "http://localhost/list", nil))
+		resp, err := (&http.Transport{DialContext: l.dial}).RoundTrip(httptest.NewRequest(http.MethodGet, "http://localhost/list", nil))
 		if err != nil {
 			t.Fatal(err)
 		}
