@@ -23,8 +23,21 @@ func MapPlan[T any](ctx context.Context, c *Client, job JobRef, keep func(PlanNo
 }
 
 // MapNodes is to Client.Nodes as MapPlan is to Client.Plan.
-func MapNodes[T any](ctx context.Context, c *Client, keep func(Node) T) (kept []T, err error) {
-	err = c.do(ctx, request{method: http.MethodGet, path: "/v1/nodes"}, func(answer *http.Response) (err error) {
+func MapNodes[T any](ctx context.Context, c *Client, keep func(Node) T) ([]T, error) {
+	return mapNodes(ctx, c, nil, keep)
+}
+
+// PreferMinimal is the value of the header Prefer with which BriefNodes asks.
+const PreferMinimal = "return=minimal"
+
+// BriefNodes is Nodes in about a tenth of the time. It may leave out the labels,
+// the devices that are free of trouble, and whether a device is usable or held.
+func (c *Client) BriefNodes(ctx context.Context) ([]Node, error) {
+	return mapNodes(ctx, c, http.Header{"Prefer": {PreferMinimal}}, func(n Node) Node { return n })
+}
+
+func mapNodes[T any](ctx context.Context, c *Client, header http.Header, keep func(Node) T) (kept []T, err error) {
+	err = c.do(ctx, request{method: http.MethodGet, path: "/v1/nodes", header: header}, func(answer *http.Response) (err error) {
 		kept, err = decodeNodes(answer.Body, &struct{}{}, keep)
 		return err
 	})

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -26,6 +27,7 @@ type request struct {
 	method string
 	path   string
 	query  url.Values
+	header http.Header
 	body   any
 	wait   time.Duration
 }
@@ -85,6 +87,7 @@ func (c *Client) newRequest(ctx context.Context, server url.URL, r request, body
 	if err != nil {
 		return nil, err
 	}
+	maps.Copy(req.Header, r.header)
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}

@@ -20,11 +20,19 @@ func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	var nodes []*listedNode
+	brief := r.Header.Get("Prefer") == api.PreferMinimal
 	err := s.read(r.Context(), func(state *model.State) error {
-		claims := planner.NewClaims(state)
+		var claims *planner.Claims
+		if !brief {
+			claims = planner.NewClaims(state)
+		}
 		for _, n := range state.Nodes {
-			if listedOffer(state, n) != nil {
-				nodes = append(nodes, s.describeNode(state, n, claims))
+			if offer := listedOffer(state, n); offer != nil {
+				listed := &listedNode{Node: s.describeNode(state, n), devices: offer.Devices, status: n.Status}
+				for position := 0; !brief && position < len(offer.Devices); position++ {
+					listed.claims = append(listed.claims, claims.Of(offer, position))
+				}
+				nodes = append(nodes, listed)
 			}
 		}
 		for _, node := range vacantNames(state) {
@@ -38,10 +46,14 @@ func (s *Server) listNodes(w http.ResponseWriter, r *http.Request) error {
 	slices.SortFunc(nodes, func(a, b *listedNode) int {
 		return cmp.Or(hostlist.Compare(a.Name, b.Name), hostlist.Compare(a.Launcher, b.Launcher))
 	})
+	describe := (*listedNode).inFull
+	if brief {
+		describe = (*listedNode).inBrief
+	}
 	defer s.waiters.AllowSlowReader(w, r)()
 	return httpserve.WriteList(w, map[string][]api.Node{"nodes": {}}, func(yield func(api.Node) bool) {
 		for _, n := range nodes {
-			if !yield(n.withDevices()) {
+			if !yield(describe(n)) {
 				return
 			}
 		}
@@ -54,10 +66,10 @@ type listedNode struct {
 	api.Node
 	devices []device.Info
 	status  *model.Status
-	claims  []*planner.Claim // by device
+	claims  []*planner.Claim // by device; inBrief needs none
 }
 
-func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner.Claims) *listedNode {
+func (s *Server) describeNode(state *model.State, n *model.Node) api.Node {
 	offer := state.Offer(n)
 	node := api.Node{
 		Name: offer.Name, State: nodeState(n), Reason: n.Verdict.Reason, Address: offer.Address, BootID: offer.BootID, Version: offer.Version,
@@ -79,14 +91,22 @@ func (s *Server) describeNode(state *model.State, n *model.Node, claims *planner
 		}
 	}
 	slices.SortFunc(node.Jobs, hostlist.Compare)
-	listed := &listedNode{Node: node, devices: offer.Devices, status: n.Status, claims: make([]*planner.Claim, len(offer.Devices))}
-	for position := range listed.claims {
-		listed.claims[position] = claims.Of(offer, position)
-	}
-	return listed
+	return node
 }
 
-func (n *listedNode) withDevices() api.Node {
+// inBrief has only the devices that are busy, have failed or have a warning.
+func (n *listedNode) inBrief() api.Node {
+	node := n.Node
+	node.Labels, node.Devices = nil, []api.NodeDevice{}
+	for position := range n.devices {
+		if c := n.status.Condition(position); c.Health != device.Free || c.Reason != "" {
+			node.Devices = append(node.Devices, api.NodeDevice{Info: n.devices[position], Health: c.Health, Reason: c.Reason})
+		}
+	}
+	return node
+}
+
+func (n *listedNode) inFull() api.Node {
 	node := n.Node
 	node.Devices = make([]api.NodeDevice, len(n.devices))
 	inService := node.State == api.Ready && !node.Drained && !node.HeldOut && node.Unfit == ""

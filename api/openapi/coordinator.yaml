@@ -342,6 +342,8 @@ paths:
       operationId: listNodes
       summary: Every node
       x-role: reader
+      parameters:
+        - {name: Prefer, in: header, schema: {type: string, enum: [return=minimal]}, description: "Leaves out the labels, the devices that are free of trouble, and whether a device is usable or held"}
       responses:
         '200':
           description: The nodes, in the natural order of their names.

@@ -36,8 +36,13 @@ func (g *globals) completeJob(cmd *cobra.Command, args []string, prefix string) 
 // completeNodes offers the names of the nodes that are not among the arguments yet.
 func (g *globals) completeNodes(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
 	return g.complete(cmd, prefix, func(ctx context.Context, client *api.Client) (names []string, err error) {
-		names, err = api.MapNodes(ctx, client, func(node api.Node) string { return node.Name })
-		return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(args, name) }), err
+		nodes, err := client.BriefNodes(ctx)
+		for _, node := range nodes {
+			if !slices.Contains(args, node.Name) {
+				names = append(names, node.Name)
+			}
+		}
+		return slices.Compact(names), err
 	})
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
 	"github.com/rankcoord/rankcoord/cmd/internal/cli"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 )
@@ -86,7 +85,7 @@ func knownNodes(ctx context.Context, client *api.Client, hostlists []string) ([]
 	if err != nil {
 		return nil, cli.Usage(err)
 	}
-	nodes, err := show.FetchNodes(ctx, client)
+	nodes, err := client.BriefNodes(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -39,6 +39,7 @@ func newExportPlanCommand(g *globals, name, short string, write func(*cobra.Comm
 }
 
 func writeRankTable(cmd *cobra.Command, client *api.Client, job api.JobRef) error {
+	collectSooner()
 	plan, servers, err := api.MapPlan(cmd.Context(), client, job, workerenv.NewTableServer)
 	if err != nil {
 		return err

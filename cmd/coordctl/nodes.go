@@ -19,6 +19,7 @@ func newNodesCommand(g *globals) *cobra.Command {
 			if g.output == formatJSON {
 				return client.StreamNodes(cmd.Context(), func(nodes io.Reader) error { return show.JSON(cmd.OutOrStdout(), nodes, nil) })
 			}
+			collectSooner()
 			nodes, err := show.FetchNodes(cmd.Context(), client)
 			if err != nil {
 				return err

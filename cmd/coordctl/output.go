@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,6 +51,10 @@ func printText(cmd *cobra.Command, write func(io.Writer)) error {
 	write(out)
 	return out.Flush()
 }
+
+// collectSooner is for a command that keeps a little of each of a cluster's nodes. At the most
+// nodes that is about 90 MB, to which the garbage collector would let as much garbage be added.
+func collectSooner() { debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 128<<20)) }
 
 func newEncoder(w io.Writer) *json.Encoder {
 	encoder := json.NewEncoder(w)

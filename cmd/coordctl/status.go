@@ -36,8 +36,9 @@ its nodes' faults, and how its groups sit on the network.`,
 }
 
 func membersOf(ctx context.Context, client *api.Client, job api.Job) (members show.Members, err error) {
+	collectSooner()
 	if members.Plan, err = show.FetchPlan(ctx, client, refOf(job)); err == nil {
-		members.Nodes, err = show.FetchNodes(ctx, client)
+		members.Nodes, err = client.BriefNodes(ctx)
 	}
 	return members, err
 }
