@@ -78,9 +78,9 @@ func (s *sessions) run(ctx context.Context) error {
 	s.setPresence(presence)
 	defer s.setPresence(nil)
 
-	group.Go(func() error { return s.follow(ctx, presence, inbox) })
 	group.Go(func() error { return s.reporter.run(ctx, presence) })
 	group.Go(func() error { return presence.Renew(ctx) })
+	_ = s.follow(ctx, presence, inbox) // it ends only with ctx, and the group knows why
 	return group.Wait()
 }
 

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"reflect"
@@ -67,9 +68,13 @@ func (s *Server) replicate(ctx context.Context, term *etcdstore.Term) {
 // step makes one change, and reports whether more are to come.
 func (r *replicator) step(ctx context.Context) (busy bool, err error) {
 	members := r.group.Members()
+	alone := len(members) == 1 && r.recorded.StoreID == "" && r.cfg.founder()
+	if alone && !r.anyFormed() {
+		return false, nil // this spares a survey for each launcher that arrives
+	}
 	all := r.survey(members)
 	next := regroup(r.judge(ctx, members, all), len(all.candidates), len(all.spares))
-	if next.invite == 0 && len(members) == 1 && r.recorded.StoreID == "" && r.cfg.founder() {
+	if alone && next.invite == 0 {
 		return false, nil // a job of one or two launchers opens no port and writes nothing
 	}
 	if next.remove != nil {
@@ -94,6 +99,15 @@ func (r *replicator) step(ctx context.Context) (busy bool, err error) {
 		}
 	}
 	return len(r.invited) > 0, nil
+}
+
+func (r *replicator) anyFormed() (formed bool) {
+	r.mirror.Read(func(state *model.State) {
+		for _, head := range state.Heads {
+			formed = formed || head.Generation > 0
+		}
+	})
+	return formed
 }
 
 // launchers is what the leader needs to know of them, by their Process.
@@ -125,7 +139,9 @@ func (r *replicator) survey(members []embedetcd.Member) launchers {
 			}
 		}
 	})
-	slices.SortFunc(offers, func(a, b *model.Offer) int { return hostlist.Compare(a.NodeID(), b.NodeID()) })
+	slices.SortFunc(offers, func(a, b *model.Offer) int {
+		return cmp.Or(hostlist.Compare(a.Name, b.Name), cmp.Compare(a.Launcher.UID, b.Launcher.UID))
+	})
 	for _, offer := range offers {
 		name := offer.Launcher.Process
 		if all.candidates = append(all.candidates, name); !all.working[name] {

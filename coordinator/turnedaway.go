@@ -50,7 +50,7 @@ func (s *Server) watchCommands(ctx context.Context) error {
 				}
 			}
 		})
-		rest = restFactor * time.Since(began)
+		rest = min(50*time.Since(began), time.Second) // a message can wait, while a storm of arrivals needs the cores
 		select {
 		case <-changed:
 		case <-ctx.Done():

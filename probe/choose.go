@@ -32,8 +32,10 @@ func (r *Report) choose(prefer []device.Kind) {
 	cpu := device.Info{Kind: device.CPU, Name: "CPU"}
 	r.Main, r.Secondary = cpu, cpu
 	for _, kind := range prefer[:slices.Index(prefer, device.CPU)] {
-		if usable := r.usableOf(kind); len(usable) > 0 {
-			r.Main, r.Secondary, r.Warning = usable[0].Info, usable[min(1, len(usable)-1)].Info, ""
+		usable := func(d device.Device) bool { return d.Kind == kind && d.Usable }
+		if main := slices.IndexFunc(r.Devices, usable); main >= 0 {
+			next := main + 1 + slices.IndexFunc(r.Devices[main+1:], usable) // main again if there is no other
+			r.Main, r.Secondary, r.Warning = r.Devices[main].Info, r.Devices[next].Info, ""
 			return
 		}
 		r.Warning = "no accelerator of a preferred kind is usable, so the main device is the CPU"

@@ -44,6 +44,7 @@ func (inv inventory) update(fresh []driver.Reading, offer []int) inventory {
 		}
 	}
 
+	inv = slices.Grow(inv, max(len(fresh)-len(inv), 0))
 	for _, index := range offer {
 		if i := slices.IndexFunc(fresh, driver.HasIndex(index)); !taken[i] {
 			taken[i] = true

@@ -201,6 +201,9 @@ func (m *monitor) confirmLosses(fresh []driver.Reading) error {
 // withoutIntegrated leaves out the GPUs that are there to drive a display, unless
 // the user has named them, or has asked for their kind and there is no other.
 func (p *Prober) withoutIntegrated(m *monitor, visible []driver.Reading) []driver.Reading {
+	if !slices.ContainsFunc(visible, func(r driver.Reading) bool { return r.Integrated }) {
+		return visible
+	}
 	discrete := driver.Filter(visible, func(r driver.Reading) bool { return !r.Integrated })
 	if masked(m.vendor) || len(p.opts.Device.Indices) > 0 || p.opts.Device.Kind != "" && len(discrete) == 0 {
 		return visible

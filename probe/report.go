@@ -89,14 +89,15 @@ func (p *Prober) report(cores int) Report {
 			devices, reason, noteworthy = nil, fmt.Sprintf("left out in favour of %s: mask that vendor's devices to use these", r.Devices[i].Vendor), true
 		}
 		if len(r.Devices) == 0 && len(devices) > 0 {
-			devices = append(devices, p.vanished(m, len(devices))...)
+			r.Devices = append(devices, p.vanished(m, len(devices))...) //nolint:gocritic // the first vendor's need no copying
+		} else {
+			r.Devices = append(r.Devices, devices...)
 		}
 		if noteworthy {
 			r.Notes = append(r.Notes, name+": "+reason)
 		} else if reason != "" {
 			quiet = append(quiet, name+": "+reason)
 		}
-		r.Devices = append(r.Devices, devices...)
 		r.addBackend(m.vendor, Backend{Available: len(devices) > 0, Failing: p.failing(m), Reason: reason})
 	}
 	r.addBackend(&driver.Vendor{Kind: device.CPU}, Backend{Available: true})
