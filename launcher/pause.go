@@ -26,6 +26,9 @@ type permit struct {
 	until time.Time
 	// length is what the agent last gave, or 0.
 	length time.Duration
+	// startedAt is the Clock of the first report that told of the workers. The time never counts from
+	// before it: a supervisor that waits for its job sends no reports, so the one before may be old.
+	startedAt time.Duration
 	// askedAt is the Clock of the first report that told of the present pause, if that has been sent.
 	askedAt time.Duration
 }
@@ -61,7 +64,7 @@ func (s *supervisor) heed(update api.Update) {
 		}
 		var until time.Time
 		if update.RunFor > 0 && !s.host.down {
-			until = s.began.Add(update.Ack + update.RunFor)
+			until = s.began.Add(max(update.Ack, g.startedAt) + update.RunFor)
 		}
 		if g.askedAt = 0; until != g.until {
 			g.runUntil(until)
@@ -71,7 +74,11 @@ func (s *supervisor) heed(update api.Update) {
 
 // notePause is called with each report that is sent.
 func (s *supervisor) notePause() {
-	if g := s.current; s.report.Paused && g.askedAt == 0 {
+	g := s.current
+	if g != nil {
+		g.startedAt = cmp.Or(g.startedAt, s.report.Clock)
+	}
+	if s.report.Paused && g.askedAt == 0 {
 		g.askedAt = s.report.Clock
 		if g.working() {
 			s.Logger.Warn("the workers are paused: this node is out of touch with its job, and another may be given its ranks")
