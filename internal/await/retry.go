@@ -25,6 +25,8 @@ type Pace struct {
 var (
 	// Gently suits a server that a whole cluster may be asking at once.
 	Gently = Pace{20 * time.Millisecond, 1.5}
+	// Slowly suits a server that has said that its queue is full, which takes this long to work off.
+	Slowly = Pace{250 * time.Millisecond, 1.5}
 	// Eagerly adds about a fiftieth to any wait.
 	Eagerly = Pace{10 * time.Millisecond, 1.02}
 )

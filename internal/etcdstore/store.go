@@ -147,15 +147,20 @@ func (s *Store) txn(ctx context.Context, conditions []clientv3.Cmp, success []cl
 	})
 }
 
-// call repeats a request that etcd has had no room to queue, and so has certainly not carried out.
+// call makes one request within a time.
 func call[T any](ctx context.Context, timeout time.Duration, request func(context.Context) (T, error)) (resp T, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err = await.Gently.Until(ctx, func() (err error) {
+	err = UntilQueued(ctx, func() (err error) {
 		resp, err = request(ctx)
 		return err
-	}, func(err error) bool { return errors.Is(err, rpctypes.ErrTooManyRequests) })
+	})
 	return resp, unavailable(err)
+}
+
+// UntilQueued repeats a request that etcd has had no room to queue, and so has certainly not carried out.
+func UntilQueued(ctx context.Context, request func() error) error {
+	return await.Slowly.Until(ctx, request, func(err error) bool { return errors.Is(err, rpctypes.ErrTooManyRequests) })
 }
 
 // read gets some keys at one revision. A key that is missing gives nil.

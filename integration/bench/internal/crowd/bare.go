@@ -141,11 +141,18 @@ func (b *Bare) run(name string, connect func() (*clientv3.Client, error)) error 
 // register tries again as a node does, since etcd refuses what it has no room to queue.
 func (b *Bare) register(client *clientv3.Client, name string) (<-chan *clientv3.LeaseKeepAliveResponse, error) {
 	var lease *clientv3.LeaseGrantResponse
-	err := await.Retry(b.ctx, b.log, "registering", func() (err error) {
-		if lease, err = client.Grant(b.ctx, int64(b.lease.Seconds())); err == nil {
-			_, err = client.Put(b.ctx, recordPrefix+name, b.record, clientv3.WithLease(lease.ID))
+	err := await.Retry(b.ctx, b.log, "registering", func() error {
+		err := etcdstore.UntilQueued(b.ctx, func() (err error) {
+			lease, err = client.Grant(b.ctx, int64(b.lease.Seconds()))
+			return err
+		})
+		if err != nil {
+			return err
 		}
-		return err
+		return etcdstore.UntilQueued(b.ctx, func() error {
+			_, err := client.Put(b.ctx, recordPrefix+name, b.record, clientv3.WithLease(lease.ID))
+			return err
+		})
 	})
 	if err != nil {
 		return nil, err
