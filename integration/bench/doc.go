@@ -7,9 +7,9 @@
 //	make bench-full TESTFLAGS="-run 'Bench/(form|serve)'"
 //
 // The first is the quick form, which has the headline figures: scale, hosted, change, jobs,
-// restart, host and hangs. The full form has more rounds and more rows of those, and also
-// form, bytes, serve, idle, memory, herd, groups, placement, torchrun, tcpstore, failover,
-// saturation, gossip and churn. These variables change them, and the table says what was run:
+// frameworks, million, restart, host and hangs. The full form has more rounds and more rows of
+// those, and also form, interfaces, bytes, serve, idle, memory, herd, groups, placement, torchrun,
+// tcpstore, failover, saturation, gossip and churn. These variables change them, and the table says what was run:
 //
 //	COORD_BENCH_QUICK                  if set, the quick form, which chooses its own rounds
 //	COORD_BENCH_NODES          1024    nodes or launchers that have a connection each

@@ -71,6 +71,8 @@ func (s *suite) benchmarks() []benchmark {
 		{"hosted", s.hosted, 3},
 		{"change", s.change, 1},
 		{"jobs", s.jobs, 1},
+		{"million", s.million, 1},
+		{"interfaces", s.interfaces, 0},
 		{"bytes", s.bytes, 0},
 		{"serve", s.serve, 0},
 		{"idle", s.idle, 0},
