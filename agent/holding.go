@@ -183,22 +183,17 @@ func (n *Node) complete(ctx context.Context, share *model.Share) (*holding, erro
 		h.Share.Terms = model.TermsOf(&job.Spec)
 	}
 
-	var plan api.Plan
-	framework := h.Share.Terms.Framework
-	if framework == api.Paddle || framework == api.MindSpore {
-		var err error
-		if plan, err = n.cfg.Coordinator.Plan(ctx, ref); err != nil || plan.Generation != share.Generation {
+	var err error
+	if h.Share.Terms.Framework == api.Paddle {
+		if h.Endpoints, err = n.cfg.Coordinator.Endpoints(ctx, ref, share.Generation); err != nil {
 			return nil, unlessGone(err)
 		}
-		h.Endpoints = workerenv.Endpoints(plan)
 	}
-	if err := h.prepare(offer, previous); err != nil {
-		return nil, err
+	if err = h.prepare(offer, previous); err == nil && h.Share.Terms.Framework == api.MindSpore {
+		err = n.fetchRankTable(ctx, h.part)
 	}
-	if framework == api.MindSpore {
-		if err := writeRankTable(h.part, plan); err != nil {
-			n.log.Error("the file that RANK_TABLE_FILE names could not be written", "job", share.Job, "error", err)
-		}
+	if err != nil {
+		return nil, unlessGone(err)
 	}
 	return h, nil
 }

@@ -24,6 +24,8 @@ func (s *Server) routes() *httpserve.Mux {
 	mux.Handle("GET /v1/jobs/{job}", trust.Reader, s.getJob)
 	mux.Handle("GET /v1/jobs/{job}/plan", trust.Reader, s.getPlan)
 	mux.Handle("GET /v1/jobs/{job}/plan/groups", trust.Reader, s.getPlanGroups)
+	mux.Handle("GET /v1/jobs/{job}/plan/endpoints", trust.Reader, s.getEndpoints)
+	mux.Handle("GET /v1/jobs/{job}/plan/rank-table", trust.Reader, s.getRankTable)
 	mux.Handle("GET /v1/jobs/{job}/last-plan", trust.Reader, s.getLastPlan)
 	mux.Handle("GET /v1/jobs/{job}/failures", trust.Reader, s.listFailures)
 	mux.Handle("GET /v1/jobs/{job}/logs", trust.Reader, s.getLogs)

@@ -24,6 +24,8 @@ type view struct {
 
 	locality  func() []api.Locality
 	endpoints func() string
+	// These are what the agents of a Paddle or a MindSpore job fetch.
+	gzippedEndpoints, gzippedRankTable func() ([]byte, error)
 }
 
 // viewCache has the view of each job's latest generation that has been asked about.
@@ -83,6 +85,7 @@ func newView(cfg planner.Config, state *model.State, job *model.Job, outline mod
 		}
 		return workerenv.Endpoints(v.describe())
 	})
+	v.gzippedEndpoints, v.gzippedRankTable = sync.OnceValues(gzipped(v.writeEndpoints)), sync.OnceValues(gzipped(v.writeRankTable))
 	return v, nil
 }
 

@@ -274,6 +274,49 @@ paths:
         '503': {$ref: '#/components/responses/NotYet'}
         default: {$ref: '#/components/responses/Refused'}
 
+  /v1/jobs/{job}/plan/endpoints:
+    get:
+      operationId: getEndpoints
+      summary: Paddle's PADDLE_TRAINER_ENDPOINTS for a job's latest plan
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+        - {name: generation, in: query, schema: {type: integer, minimum: 0}, description: "Refuses any other generation, with 410"}
+      responses:
+        '200':
+          description: Every rank's address and port, separated by commas. It is empty for another framework, and if it would be too long for an environment variable.
+          content:
+            text/plain:
+              schema: {type: string}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
+  /v1/jobs/{job}/plan/rank-table:
+    get:
+      operationId: getRankTable
+      summary: The HCCL rank table of a job's latest plan
+      x-role: reader
+      parameters:
+        - $ref: '#/components/parameters/job'
+        - $ref: '#/components/parameters/uid'
+        - {name: generation, in: query, schema: {type: integer, minimum: 0}, description: "Refuses any other generation, with 410"}
+      responses:
+        '200':
+          description: The file that RANK_TABLE_FILE names. If the devices lack the addresses that it needs, the answer is 409.
+          content:
+            application/json:
+              schema: {type: object}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '410': {$ref: '#/components/responses/Gone'}
+        '503': {$ref: '#/components/responses/NotYet'}
+        default: {$ref: '#/components/responses/Refused'}
+
   /v1/jobs/{job}/stacks:
     get:
       operationId: getStacks

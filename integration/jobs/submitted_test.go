@@ -190,6 +190,25 @@ func checkFrameworkVariables(c *rig.Cluster) {
 	c.Sets(a.Env, fmt.Sprint("JAX_PROCESS_ID=3 JAX_NUM_PROCESSES=4 JAX_LOCAL_DEVICE_IDS=1 JAX_COORDINATOR_ADDRESS=127.0.0.1:", a.MasterPort))
 }
 
+func TestAgentsFetchOnlyWhatTheirFrameworkNeeds(t *testing.T) {
+	t.Parallel()
+	c := rig.NewOpenCluster(t).WithCoordinator()
+	agents := []*rig.Server{c.Agent("npu1", "--simulate", "npu=3"), c.Agent("npu2", "--simulate", "npu=3")}
+	for _, framework := range []string{"torch", "paddle", "mindspore"} {
+		c.Form(framework, "npu[1-2]", "nodes: 2, procs_per_node: 1, framework: "+framework)
+		for _, agent := range agents {
+			c.Assignment(agent, framework, 0)
+		}
+	}
+	var fetched []string
+	for line := range strings.Lines(wire.Caller{URL: "http://" + c.Coordd.Addr}.Do(t, "GET /metrics").Body) {
+		if _, count, found := strings.Cut(strings.TrimSpace(line), `route="GET /v1/jobs/{job}/plan`); found && !strings.HasSuffix(count, " 0") {
+			fetched = append(fetched, count)
+		}
+	}
+	c.Equal("the requests for plans and their parts", fetched, []string{`/endpoints",status="200"} 2`, `/rank-table",status="200"} 2`})
+}
+
 func checkBadInput(c *rig.Cluster) {
 	agent := c.Agent("steady", "--simulate", "gpu=2")
 	job := c.Form("steady", "steady", "nodes: 1")

@@ -3,7 +3,9 @@
 package crowd
 
 import (
+	"context"
 	"crypto/tls"
+	"net"
 	"sync"
 	"testing"
 
@@ -23,11 +25,12 @@ type link struct {
 }
 
 func newLink(t testing.TB, cfg Config) *link {
-	coordinator, err := api.NewClient(cfg.Coordinator, api.WithSecret(cfg.Secret))
+	l := &link{credentials: cfg.credentials(t)}
+	coordinator, err := api.NewClient(cfg.Coordinator, api.WithSecret(cfg.Secret), api.WithDialer(l.dial))
 	if err != nil {
 		t.Fatal(err)
 	}
-	l := &link{coordinator: coordinator, credentials: cfg.credentials(t)}
+	l.coordinator = coordinator
 	t.Cleanup(func() {
 		coordinator.Close()
 		if l.store != nil {
@@ -35,6 +38,15 @@ func newLink(t testing.TB, cfg Config) *link {
 		}
 	})
 	return l
+}
+
+// dial connects to the coordinator.
+func (l *link) dial(ctx context.Context, addr string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil || l.via == nil {
+		return conn, err
+	}
+	return meteredConn{conn, l.via}, nil
 }
 
 // open connects to etcd for the first node that asks.

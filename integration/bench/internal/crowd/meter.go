@@ -58,3 +58,11 @@ func (m *meter) Write(data []byte) (int, error) {
 	m.received.Add(int64(len(data)))
 	return len(data), nil
 }
+
+// meteredConn adds what it reads to a meter's count.
+type meteredConn struct {
+	net.Conn
+	meter *meter
+}
+
+func (c meteredConn) Read(data []byte) (int, error) { return io.TeeReader(c.Conn, c.meter).Read(data) }
