@@ -75,10 +75,12 @@ func (a *agenda) open(c *cluster, touched model.Touched) []*node {
 		user := a.portUsers[name]
 		a.all = a.all || user != nil && !live(c.state, name, user.UID)
 	}
+	ids := maps.Keys(a.nodes)
 	if touched.All = touched.All || a.all; touched.All {
-		a.addEverything(c)
+		a.addAllJobs(c)
+		ids = c.allIDs
 	}
-	judged := c.judge(a.nodes, func(before, after *node) {
+	judged := c.judge(ids, func(before, after *node) {
 		_, written := touched.Nodes[after.ID]
 		// What jobs make of a node that is in doubt goes into its verdict, so they must say it each time.
 		if touched.All || written || before.judgement != after.judgement || after.inDoubt() {
@@ -96,10 +98,9 @@ func (a *agenda) open(c *cluster, touched model.Touched) []*node {
 	return judged
 }
 
-func (a *agenda) addEverything(c *cluster) {
+// addAllJobs also drops all that earlier steps have worked out from the jobs.
+func (a *agenda) addAllJobs(c *cluster) {
 	a.all, a.newSupply, a.claims, c.evictions = false, true, nil, latestEvictions(c.state)
-	a.nodes.addAll(maps.Keys(c.state.Nodes))
-	a.nodes.addAll(maps.Keys(c.byID))
 	a.jobs.addAll(maps.Keys(c.state.Jobs))
 	a.jobs.addAll(maps.Keys(c.state.Heads))
 	maps.DeleteFunc(a.portUsers, func(name string, user *selection) bool { return !live(c.state, name, user.UID) })

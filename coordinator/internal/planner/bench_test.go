@@ -3,11 +3,13 @@ package planner
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
 // BenchmarkStep measures one step over 16,384 nodes of eight GPUs each, with any search that it needs already run.
+// The step looks either at everything, or at what a change to one node calls for.
 func BenchmarkStep(b *testing.B) {
 	const nodes = 16384
 	w := newWorld(b)
@@ -17,9 +19,7 @@ func BenchmarkStep(b *testing.B) {
 	var oneNode model.Touched
 	oneNode.Node("gpu1")
 	measure := func(name string) {
-		for _, search := range w.planner.Step(w.now, w.state, w.sight).Searches {
-			search.Run()
-		}
+		planner := New(w.planner.Config, w.now.Add(-time.Hour))
 		for _, c := range []struct {
 			name    string
 			touched model.Touched
@@ -27,7 +27,12 @@ func BenchmarkStep(b *testing.B) {
 			b.Run(name+"/"+c.name, func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					w.planner.Planner.Step(w.now, w.state, c.touched, w.sight)
+					b.StopTimer()
+					for _, search := range planner.Step(w.now, w.state, c.touched, w.sight).Searches {
+						search.Run()
+					}
+					b.StartTimer()
+					planner.Step(w.now, w.state, c.touched, w.sight)
 				}
 			})
 		}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -80,13 +81,26 @@ func (n *node) latestSighting() model.Sighting {
 // node returns the node with an id, or nil.
 func (c *cluster) node(id string) *node { return c.byID[id] }
 
+// allIDs yields the id of every node that the cluster or the store has. In this order they need little sorting.
+func (c *cluster) allIDs(yield func(string) bool) {
+	for _, n := range c.nodes {
+		if !yield(n.ID) {
+			return
+		}
+	}
+	for id := range c.state.Nodes {
+		if c.byID[id] == nil && !yield(id) {
+			return
+		}
+	}
+}
+
 // judge brings the nodes with some ids up to date, and returns those that exist. It calls
 // compare with each as it was and as it is. One that is new, or is no more, has no offer in one of them.
-func (c *cluster) judge(ids set, compare func(before, after *node)) (judged []*node) {
+func (c *cluster) judge(ids iter.Seq[string], compare func(before, after *node)) (judged []*node) {
 	var added []*node
 	var before node
 	removed := false
-	judged = make([]*node, 0, len(ids))
 	for id := range ids {
 		n, record := c.byID[id], c.state.Nodes[id]
 		offer := c.state.Offer(record)
