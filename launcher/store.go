@@ -57,7 +57,7 @@ type Store struct {
 // A worker's children have no hook, nor has a Python behind a wrapper that replaces
 // PYTHONPATH. They can use the served store, but must have noStoreVariable to bind the port.
 func NewStore(path string, args []string, logger *slog.Logger) *Store {
-	if _, err := hook.Install(nil); err != nil || !runsPython(path, args) || os.Getenv(noStoreVariable) == "1" {
+	if !hook.Available() || !runsPython(path, args) || os.Getenv(noStoreVariable) == "1" {
 		return nil
 	}
 	s := &Store{logger: logger, servers: map[int64]*tcpstore.Server{}, failures: make(chan api.Exit, 1)}

@@ -114,7 +114,7 @@ func (c *Crew) Release(commands []proctree.Command, scratch string) (*proctree.T
 	}
 	c.tree.RemoveAfterwards(scratch)
 	for _, control := range c.controls {
-		_, _ = control.Write([]byte{0}) // one that has just died is a worker that has
+		_, _ = control.Write([]byte{0}) // if it has just died, its exit is reported as a worker's
 		control.Close()
 	}
 	return c.tree, nil
