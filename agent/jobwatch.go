@@ -2,16 +2,15 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 // jobWatch follows the status of the job with one name, for all of the node's
@@ -87,6 +86,17 @@ func (w *jobWatch) take(job *model.Job, head *model.Head) {
 	}
 }
 
+// retryWithStore repeats some work with the store and its id, until that succeeds or ctx ends.
+func (n *Node) retryWithStore(ctx context.Context, work func(store *etcdstore.Store, id string) error) {
+	_ = await.Gently.Until(ctx, func() error { // it fails only with ctx
+		store, id, err := n.awaitStore(ctx)
+		if err != nil {
+			return err
+		}
+		return work(store, id)
+	}, func(error) bool { return true })
+}
+
 // awaitStore gives a node that is starting a moment to find its store.
 func (n *Node) awaitStore(ctx context.Context) (store *etcdstore.Store, id string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
@@ -114,7 +124,7 @@ func (n *Node) diagnose(ctx context.Context, err error) *api.Outage {
 	ctx, cancel := context.WithTimeout(ctx, rediscoverFor)
 	defer cancel()
 	switch cluster, asked := n.cfg.Coordinator.Cluster(ctx); {
-	case errors.Is(asked, syscall.ECONNREFUSED), api.CodeOf(asked) == api.CodeUnauthorized:
+	case ports.Refused(asked), api.CodeOf(asked) == api.CodeUnauthorized:
 		return &api.Outage{Cause: asked.Error(), Down: true}
 	case asked == nil && cluster.StoreID != n.cfg.StoreID:
 		return &api.Outage{Cause: etcdstore.ErrOtherStore.Error(), Down: true}

@@ -32,15 +32,7 @@ type lessons struct {
 // withStore repeats some work until it succeeds, or until ctx ends or the result is called.
 func (n *Node) withStore(ctx context.Context, work func(context.Context, *etcdstore.Store) error) context.CancelFunc {
 	ctx, cancel := context.WithCancel(ctx)
-	go func() {
-		_ = await.Gently.Until(ctx, func() error {
-			store, _, err := n.awaitStore(ctx)
-			if err != nil {
-				return err
-			}
-			return work(ctx, store)
-		}, func(error) bool { return true })
-	}()
+	go n.retryWithStore(ctx, func(store *etcdstore.Store, _ string) error { return work(ctx, store) })
 	return cancel
 }
 

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/rankcoord/rankcoord/api"
-	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/etcdstore"
 )
 
 const (
@@ -44,13 +44,9 @@ func (c *conversation) newRelay(ctx context.Context) *relay {
 
 // keepListening follows the questions that are put to a job, until ctx ends.
 func (n *Node) keepListening(ctx context.Context, job string, w *jobWatch) {
-	_ = await.Gently.Until(ctx, func() error {
-		store, _, err := n.awaitStore(ctx)
-		if err != nil {
-			return err
-		}
+	n.retryWithStore(ctx, func(store *etcdstore.Store, _ string) error {
 		return store.WatchQuestions(ctx, job, func(question *api.Question) { n.pose(w, question) })
-	}, func(error) bool { return true })
+	})
 }
 
 // pose hands a question to the supervisors of its job, if it is meant for this node.

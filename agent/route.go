@@ -16,6 +16,7 @@ import (
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/model"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 // hostTimeout is how long a host has to show that it serves the store.
@@ -76,7 +77,7 @@ func (r *Route) dial(ctx context.Context, endpoint string) (_ net.Conn, err erro
 		}
 	}
 	conn, err := dial(ctx, endpoint)
-	if errors.Is(err, syscall.ECONNREFUSED) && r.Shared() {
+	if ports.Refused(err) && r.Shared() {
 		return nil, fmt.Errorf("%s has just gone", endpoint)
 	} else if err != nil {
 		return nil, err
@@ -150,7 +151,7 @@ func (r *Route) ask(ctx context.Context, storeID, addr string) error {
 
 // gone reports whether an error shows that an address has lost its store for good.
 func gone(err error) bool {
-	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, etcdstore.ErrOtherStore) || api.CodeOf(err) == api.CodeUnauthorized
+	return ports.Refused(err) || errors.Is(err, etcdstore.ErrOtherStore) || api.CodeOf(err) == api.CodeUnauthorized
 }
 
 // hangUp closes the connections, so that their clients look for a host again.
@@ -176,16 +177,12 @@ func (c *routedConn) Close() error {
 
 // followHosts keeps the route up to date until ctx ends, or it leads to another store.
 func (n *Node) followHosts(ctx context.Context) {
-	_ = await.Gently.Until(ctx, func() error { // it ends only with ctx
-		store, id, err := n.awaitStore(ctx)
-		if err != nil {
-			return err
-		}
+	n.retryWithStore(ctx, func(store *etcdstore.Store, id string) error {
 		return store.WatchHosts(ctx, func(hosts Hosts) bool {
 			n.cfg.Route.Learn(hosts)
 			return hosts.StoreID == id
 		})
-	}, func(error) bool { return true })
+	})
 }
 
 // leaveSilentHosts looks for another host whenever a renewal of the lease is overdue.

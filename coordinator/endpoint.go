@@ -2,15 +2,14 @@ package coordinator
 
 import (
 	"context"
-	"errors"
 	"io"
 	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/internal/await"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 // claimPace is how often the endpoint is asked whether it has founded another store.
@@ -61,7 +60,7 @@ func (e *endpoint) dispatch(conn net.Conn) {
 	}
 	defer conn.Close()
 	host, err := e.route.DialPast(e.life, e.Addr().(*net.TCPAddr).Port)
-	if errors.Is(err, syscall.ECONNREFUSED) {
+	if ports.Refused(err) {
 		e.end() // a closed port tells launchers that the store has gone
 	}
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/agent"
@@ -47,7 +46,7 @@ func (c *runCluster) untilSettled(ctx context.Context, run func(context.Context)
 // reachEndpoint takes the endpoint's port if this launcher may, and founds a store there unless the job has one.
 // It tries each time, since whoever has the port may be an earlier job's host that is closing.
 func (c *runCluster) reachEndpoint(ctx context.Context) (err error) {
-	if c.route.Shared() && errors.Is(c.tryHosts(ctx), syscall.ECONNREFUSED) { // their job has ended meanwhile
+	if c.route.Shared() && ports.Refused(c.tryHosts(ctx)) { // their job has ended meanwhile
 		c.host.Close()
 		c.route.Learn(agent.Hosts{})
 		c.atEndpoint = false
@@ -98,7 +97,7 @@ func (c *runCluster) recall(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		if c.route.Learn(agent.Hosts{}); !errors.Is(err, syscall.ECONNREFUSED) {
+		if c.route.Learn(agent.Hosts{}); !ports.Refused(err) {
 			return api.Errorf(api.CodeUnavailable, "job %s may still be running on other launchers (%v); if it is not, choose another --rdzv-id", c.launch.Job.Name, err)
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/rankcoord/rankcoord/internal/await"
+	"github.com/rankcoord/rankcoord/internal/ports"
 )
 
 const (
@@ -73,5 +73,5 @@ func refuses(ctx context.Context, peer string) bool {
 	if err == nil {
 		conn.Close()
 	}
-	return errors.Is(err, syscall.ECONNREFUSED)
+	return ports.Refused(err)
 }
