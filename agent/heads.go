@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"context"
 	"maps"
 
+	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
@@ -56,6 +58,29 @@ func (h *heads) watch(shares map[string]*model.Share) {
 		w.release()
 	}
 	h.watches = watches
+}
+
+// skipOutdated keeps a node that has lost its folder from serving a share that
+// lags behind its head. Its workers may have had the later generation already.
+func (n *Node) skipOutdated(ctx context.Context, shares map[string]*model.Share) error {
+	for uid, share := range shares {
+		n.mu.RLock()
+		store, remembered := n.store, n.latest(uid) != 0
+		n.mu.RUnlock()
+		if remembered || share.Released {
+			continue
+		}
+		job, err := store.Job(ctx, api.JobRef{Name: share.Job, UID: uid})
+		if unlessGone(err) != nil {
+			return err
+		}
+		if job.Generation > share.Generation {
+			n.mu.Lock()
+			n.see(uid, job.Generation)
+			n.mu.Unlock()
+		}
+	}
+	return nil
 }
 
 // hasSupervision is the node's Status.Supervised. n.mu must be held.

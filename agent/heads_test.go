@@ -9,6 +9,7 @@ import (
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/coordinator/etcdtest"
 	"github.com/rankcoord/rankcoord/internal/etcdstore"
+	"github.com/rankcoord/rankcoord/internal/gossip"
 	"github.com/rankcoord/rankcoord/internal/model"
 )
 
@@ -44,46 +45,123 @@ func eventually(t *testing.T, n *Node, what string, holds func() bool) {
 	}
 }
 
+// A testLeader writes the head of job j, and the share of node a.
+type testLeader struct {
+	t    *testing.T
+	node *Node
+	term *etcdstore.Term
+	head model.Head
+}
+
+// lead publishes the first generation of a job, with its share, and then plays a term.
+func lead(t *testing.T, n *Node, play func(*testLeader)) {
+	_, err := n.store.PutJob(t.Context(), &model.Job{UID: "u", Spec: api.JobSpec{Name: "j"}}, nil)
+	must(t, err)
+	ctx, resign := context.WithCancel(t.Context())
+	_ = n.store.Stand(ctx, etcdstore.Candidate{Name: "leader", StoreID: n.Cluster.StoreID, TTL: time.Minute}, func(_ context.Context, term *etcdstore.Term) error {
+		defer resign()
+		l := &testLeader{t, n, term, model.Head{Job: "j", UID: "u", State: api.Running, Outline: model.Outline{Generation: 1, WorldSize: 2, Nodes: 1, MasterPort: 1001}}}
+		l.writeHead()
+		l.writeShare()
+		play(l)
+		return nil
+	})
+}
+
+func (l *testLeader) writeHead() {
+	var err error
+	l.head.Revision, err = l.term.Commit(l.t.Context(), &model.Changes{Jobs: []model.JobChange{{Previous: &l.head, Head: &l.head}}})
+	must(l.t, err)
+}
+
+func (l *testLeader) writeShare() {
+	share := &model.Share{
+		Job: "j", UID: "u", Outline: l.head.Outline, RollCall: l.head.RollCall,
+		Seat: model.Seat{Node: "a", Offer: l.node.offer.Hash, Ranks: 2}, Terms: &model.Terms{},
+	}
+	_, err := l.term.Commit(l.t.Context(), &model.Changes{Shares: []model.ShareChange{{Node: "a", UID: "u", Share: share}}})
+	must(l.t, err)
+}
+
+// renew publishes the second generation, in the head alone.
+func (l *testLeader) renew() {
+	l.head.Ended, l.head.RollCall, l.head.Generation, l.head.MasterPort, l.head.Renews = false, 0, 2, 1002, model.Renewal{Of: 1}
+	l.writeHead()
+}
+
+func startFollowing(t *testing.T, n *Node, presence *etcdstore.Presence) {
+	var following sync.WaitGroup
+	t.Cleanup(following.Wait)
+	n.setPresence(presence)
+	following.Go(func() { _ = n.follow(t.Context(), presence, nil) })
+}
+
+func masterPort(n *Node) int {
+	if g, _ := n.held(api.JobRef{Name: "j"}); g != nil {
+		part, _ := g.Locate("", 0)
+		return part.MasterPort
+	}
+	return 0
+}
+
 func TestASupervisedNodeLearnsOfARestartFromTheHeadAlone(t *testing.T) {
 	n, presence := register(t)
 	n.supervised = true
-	var following sync.WaitGroup
-	t.Cleanup(following.Wait)
-	following.Go(func() { _ = n.follow(t.Context(), presence, nil) })
-	_, err := n.store.PutJob(t.Context(), &model.Job{UID: "u", Spec: api.JobSpec{Name: "j"}}, nil)
-	must(t, err)
+	startFollowing(t, n, presence)
+	lead(t, n, func(l *testLeader) {
+		eventually(t, n, "hold the first generation", func() bool { return masterPort(n) == 1001 })
 
-	ctx, resign := context.WithCancel(t.Context())
-	_ = n.store.Stand(ctx, etcdstore.Candidate{Name: "leader", StoreID: n.Cluster.StoreID, TTL: time.Minute}, func(ctx context.Context, term *etcdstore.Term) error {
-		defer resign()
-		head := model.Head{Job: "j", UID: "u", State: api.Running, Outline: model.Outline{Generation: 1, WorldSize: 2, Nodes: 1, MasterPort: 1001}}
-		commit := func() {
-			head.Revision, err = term.Commit(ctx, &model.Changes{Jobs: []model.JobChange{{Previous: &head, Head: &head}}})
-			must(t, err)
-		}
-		commit()
-		share := &model.Share{Job: "j", UID: "u", Outline: head.Outline, Seat: model.Seat{Node: "a", Offer: n.offer.Hash, Ranks: 2}, Terms: &model.Terms{}}
-		_, err := term.Commit(ctx, &model.Changes{Shares: []model.ShareChange{{Node: "a", UID: "u", Share: share}}})
-		must(t, err)
-		masterPort := func() int {
-			if g, _ := n.held(api.JobRef{Name: "j"}); g != nil {
-				part, _ := g.Locate("", 0)
-				return part.MasterPort
-			}
-			return 0
-		}
-		eventually(t, n, "hold the first generation", func() bool { return masterPort() == 1001 })
+		l.head.Ended, l.head.RollCall = true, 7
+		l.writeHead()
+		eventually(t, n, "stop and answer the roll call", func() bool { return masterPort(n) == 0 && owed(n).answers["u"] == 7 })
 
-		head.Ended, head.RollCall = true, 7
-		commit()
-		eventually(t, n, "stop and answer the roll call", func() bool { return masterPort() == 0 && owed(n).answers["u"] == 7 })
-
-		head.Ended, head.RollCall, head.Generation, head.MasterPort, head.Renews = false, 0, 2, 1002, model.Renewal{Of: 1}
-		commit()
-		eventually(t, n, "hold the second generation", func() bool { return masterPort() == 1002 })
-		return nil
+		l.renew()
+		eventually(t, n, "hold the second generation", func() bool { return masterPort(n) == 1002 })
 	})
 	if serving(t, n) != 2 {
 		t.Errorf("it serves generation %d", serving(t, n))
 	}
+}
+
+// A peer's paused workers resume on the word of nodes that have had no part in a roll call.
+func TestANodeThatHasAnsweredARollCallVouchesForNoPausedPeer(t *testing.T) {
+	n, presence := register(t)
+	n.supervised, n.lease.endpoint = true, &gossip.Endpoint{}
+	startFollowing(t, n, presence)
+	vouches := func() bool { return n.reportToPeer("u").Calm > 0 }
+	lead(t, n, func(l *testLeader) {
+		eventually(t, n, "vouch for its peers", vouches)
+
+		l.head.RollCall = 7
+		l.writeHead()
+		eventually(t, n, "answer the roll call", func() bool { return owed(n).answers["u"] == 7 })
+
+		l.head.RollCall, l.head.State = 0, api.Degraded
+		l.writeHead()
+		eventually(t, n, "see the roll call close", func() bool { return owed(n).answers["u"] == 0 })
+		if vouches() {
+			t.Error("it vouches for a peer that the leader may have given up")
+		}
+
+		l.renew()
+		eventually(t, n, "vouch in the next generation", vouches)
+	})
+}
+
+func TestANodeThatHasLostItsFolderServesNoShareThatTheHeadHasPassed(t *testing.T) {
+	n, presence := register(t)
+	lead(t, n, func(l *testLeader) {
+		l.renew() // which the node's workers may have had from its last agent
+		startFollowing(t, n, presence)
+		eventually(t, n, "take its inbox in", func() bool {
+			n.mu.RLock()
+			defer n.mu.RUnlock()
+			return n.lease.presence != nil
+		})
+		if masterPort(n) != 0 {
+			t.Error("it serves the first generation again")
+		}
+		l.writeShare()
+		eventually(t, n, "hold the second generation", func() bool { return masterPort(n) == 1002 })
+	})
 }

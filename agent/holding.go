@@ -133,8 +133,8 @@ func (n *Node) withArriving() map[string]*holding {
 	return holdings
 }
 
-// endAndDrop marks the holdings whose generations have ended, and drops those
-// of the jobs that the node is out of. n.mu must be held.
+// endAndDrop marks the holdings whose generations have ended or had a roll call, and
+// drops those of the jobs that the node is out of. n.mu must be held.
 func (n *Node) endAndDrop(shares map[string]*model.Share) (dropped []*holding, changed bool) {
 	for uid, h := range n.Holdings {
 		switch share := shares[uid]; {
@@ -144,6 +144,8 @@ func (n *Node) endAndDrop(shares map[string]*model.Share) (dropped []*holding, c
 			dropped, changed = append(dropped, h), true
 		case !h.Share.Ended && (share.Generation > h.Share.Generation || share.Generation == h.Share.Generation && share.Ended):
 			h.Share.Ended, changed = true, true
+		case !h.Share.Ended && h.Share.RollCall == 0 && share.Generation == h.Share.Generation && share.RollCall != 0:
+			h.Share.RollCall, changed = share.RollCall, true // for reportToPeer: the inbox may know it from the head alone
 		}
 	}
 	for uid, share := range shares {

@@ -55,11 +55,11 @@ func (n *Node) moment(uid string) moment {
 func (n *Node) reportToPeer(uid string) gossip.Report {
 	n.mu.RLock()
 	defer n.mu.RUnlock()
-	h, share, m := n.Holdings[uid], n.inbox.Shares[uid], n.moment(uid)
+	h, m := n.Holdings[uid], n.moment(uid)
 	report := gossip.Report{Generation: n.latest(uid), Member: h != nil}
 	switch {
 	case h == nil || h.Share.Ended || n.lease.endpoint == nil:
-	case m.confirmed && share != nil && share.RollCall == 0:
+	case m.confirmed && h.Share.RollCall == 0:
 		report.Calm = math.MaxInt64
 	default:
 		report.Calm = min(m.now.Sub(m.leaseEnd), m.now.Sub(n.lease.endpoint.Leader().Pinged))

@@ -188,6 +188,9 @@ func (n *Node) follow(ctx context.Context, presence *etcdstore.Presence, inbox *
 			}
 		}
 		defer func() { inbox.Close(); inbox = nil }()
+		if err := n.skipOutdated(ctx, inbox.Inbox.Shares); err != nil {
+			return err
+		}
 		return inbox.Follow(n.reread, func(next etcdstore.Inbox) error {
 			defer n.rely(presence)
 			return n.receive(ctx, heads.update(next))

@@ -26,6 +26,9 @@ func (s *Share) Under(h *Head) *Share {
 		return s
 	}
 	next := *s
-	next.Outline, next.Ended, next.RollCall = h.Outline, h.Ended, h.RollCall
+	next.Outline, next.Ended = h.Outline, h.Ended
+	if h.RollCall != 0 || h.Generation != s.Generation { // a share keeps its generation's last roll call
+		next.RollCall = h.RollCall
+	}
 	return &next
 }

@@ -21,3 +21,16 @@ func TestAHeadCoversOnlyTheSharesThatItRenews(t *testing.T) {
 		}
 	}
 }
+
+func TestAShareKeepsItsRollCallUntilTheNextOrANewGeneration(t *testing.T) {
+	share := &Share{Outline: Outline{Generation: 4}, RollCall: 7}
+	for want, head := range map[int64]*Head{
+		7: {Outline: Outline{Generation: 4}},
+		9: {Outline: Outline{Generation: 4}, RollCall: 9},
+		0: {Outline: Outline{Generation: 5}, Renews: Renewal{Of: 4}},
+	} {
+		if got := share.Under(head).RollCall; got != want {
+			t.Errorf("under %+v it has roll call %d, want %d", head, got, want)
+		}
+	}
+}
