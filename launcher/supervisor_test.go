@@ -123,6 +123,17 @@ func TestFollowingTheJob(t *testing.T) {
 }
 
 func TestWaiting(t *testing.T) {
+	scenario(t, "a member that hears of its job's start before its ranks is called no spare", func(w *world) {
+		w.run()
+		w.pass(quietWait - time.Millisecond)
+		w.publish(1, 0)
+		w.pass(quietWait / 2)
+		w.publish(1, 2)
+		w.expectSaid("as a spare", 0)
+		w.conclude(api.Succeeded, nil)
+		w.finish()
+		w.expectEnd(0)
+	})
 	scenario(t, "names who is missing until the timeout", func(w *world) {
 		w.launch.Expected = []string{"gpu1", "gpu2", "gpu3"}
 		w.run()

@@ -23,6 +23,8 @@ type wait struct {
 	// said is the last message, and the next is due at sayAt.
 	said  string
 	sayAt time.Time
+	// generation is the latest that the job has been seen to reach.
+	generation int64
 	// blamed is the latest generation whose failure has been told of.
 	blamed int64
 }
@@ -54,6 +56,9 @@ func (s *supervisor) trackWait() {
 	}
 
 	s.sayFailure()
+	if w.generation != s.job.Generation { // the news of a generation comes before the node's ranks in it
+		w.generation, w.sayAt = s.job.Generation, time.Time{}
+	}
 	if due(w.sayAt) {
 		w.sayAt = time.Time{}
 		s.say(s.situation())
