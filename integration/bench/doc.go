@@ -11,12 +11,12 @@
 // those, and also form, interfaces, bytes, serve, idle, memory, herd, groups, placement, torchrun,
 // tcpstore, failover, saturation, gossip and churn. These variables change them, and the table says what was run:
 //
-//	COORD_BENCH_QUICK                  if set, the quick form, which chooses its own rounds
+//	COORD_BENCH_QUICK                  if set, the quick form
 //	COORD_BENCH_NODES          1024    nodes or launchers that have a connection each
 //	COORD_BENCH_LARGE          16384   nodes that share connections
 //	COORD_BENCH_SHARE          16      how many of those share one
 //	COORD_BENCH_LARGE_TIMEOUT  1m      their --failure-timeout
-//	COORD_BENCH_REPEATS        5       rounds of a short measurement
+//	COORD_BENCH_REPEATS        5       rounds of a short measurement; 3 in the quick form
 //	COORD_BENCH_LARGE_REPEATS  3       rounds with the large number of nodes
 //	COORD_BENCH_SATURATION     10m     how long false losses are looked for under load
 //	COORD_BENCH_GOSSIP         10m     and in a full gossip pool

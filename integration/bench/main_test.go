@@ -36,17 +36,14 @@ func TestBench(t *testing.T) {
 	s := &suite{settings: readSettings(t), Table: &results, spans: map[string]int{}}
 	s.Heading = describeMachine(t)
 	if s.quick {
-		s.Heading = append(s.Heading, "The quick form, with few rounds of the headline figures; `make bench-full` has them all")
+		s.Heading = append(s.Heading, "The quick form, with only the headline figures; `make bench-full` has them all")
 	}
 	if s.profiles != "" {
 		s.Heading = append(s.Heading, "Profiled, which slows everything; the crowds' coordinator was the benchmark's own binary")
 	}
 	for _, b := range s.benchmarks() {
-		if s.quick {
-			s.repeats, s.largeRepeats = b.quickRounds, b.quickRounds
-		}
 		passed := t.Run(b.name, func(t *testing.T) {
-			if s.repeats == 0 {
+			if s.quick && !b.headline {
 				t.Skip("only `make bench-full` has this")
 			}
 			b.run(t)
@@ -60,35 +57,36 @@ func TestBench(t *testing.T) {
 type benchmark struct {
 	name string
 	run  func(*testing.T)
-	// quickRounds is how many rounds the quick form has of it. With none it is left out.
-	quickRounds int
+	// headline puts it in the quick form.
+	headline bool
 }
 
 func (s *suite) benchmarks() []benchmark {
 	return []benchmark{
-		{"form", s.form, 0},
-		{"scale", s.scale, 1},
-		{"hosted", s.hosted, 3},
-		{"change", s.change, 1},
-		{"jobs", s.jobs, 1},
-		{"million", s.million, 1},
-		{"interfaces", s.interfaces, 0},
-		{"bytes", s.bytes, 0},
-		{"serve", s.serve, 0},
-		{"idle", s.idle, 0},
-		{"memory", s.memory, 0},
-		{"herd", s.herd, 0},
-		{"groups", s.groups, 0},
-		{"placement", s.placement, 0},
-		{"torchrun", s.torchrun, 0},
-		{"restart", s.restart, 1},
-		{"host", s.host, 1},
-		{"tcpstore", s.tcpstore, 0},
-		{"hangs", s.hangs, 1},
-		{"failover", s.failover, 0},
-		{"saturation", s.saturation, 0},
-		{"gossip", s.gossip, 0},
-		{"churn", s.churn, 0},
+		{"form", s.form, false},
+		{"scale", s.scale, true},
+		{"hosted", s.hosted, true},
+		{"change", s.change, true},
+		{"jobs", s.jobs, true},
+		{"frameworks", s.frameworks, true},
+		{"million", s.million, true},
+		{"interfaces", s.interfaces, false},
+		{"bytes", s.bytes, false},
+		{"serve", s.serve, false},
+		{"idle", s.idle, false},
+		{"memory", s.memory, false},
+		{"herd", s.herd, false},
+		{"groups", s.groups, false},
+		{"placement", s.placement, false},
+		{"torchrun", s.torchrun, false},
+		{"restart", s.restart, true},
+		{"host", s.host, true},
+		{"tcpstore", s.tcpstore, false},
+		{"hangs", s.hangs, true},
+		{"failover", s.failover, false},
+		{"saturation", s.saturation, false},
+		{"gossip", s.gossip, false},
+		{"churn", s.churn, false},
 	}
 }
 

@@ -25,16 +25,20 @@ type settings struct {
 }
 
 func readSettings(t *testing.T) settings {
+	quick, repeats := os.Getenv("COORD_BENCH_QUICK") != "", 5
+	if quick {
+		repeats = 3
+	}
 	s := settings{
 		nodes:        setting(t, "NODES", strconv.Atoi, 1024),
 		large:        setting(t, "LARGE", strconv.Atoi, 16384),
 		share:        setting(t, "SHARE", strconv.Atoi, 16),
-		repeats:      setting(t, "REPEATS", strconv.Atoi, 5),
+		repeats:      setting(t, "REPEATS", strconv.Atoi, repeats),
 		largeRepeats: setting(t, "LARGE_REPEATS", strconv.Atoi, 3),
 		largeTimeout: setting(t, "LARGE_TIMEOUT", time.ParseDuration, time.Minute),
 		longest:      setting(t, "LONG", time.ParseDuration, math.MaxInt64),
 		profiles:     os.Getenv("COORD_BENCH_PROFILE"),
-		quick:        os.Getenv("COORD_BENCH_QUICK") != "",
+		quick:        quick,
 	}
 	s.saturationSpan = s.span(setting(t, "SATURATION", time.ParseDuration, 10*time.Minute))
 	s.gossipSpan = s.span(setting(t, "GOSSIP", time.ParseDuration, 10*time.Minute))
