@@ -45,7 +45,7 @@ func stateOf(nodes []api.Node, job string) (*model.State, *planner.Claims) {
 		}
 		offer := &model.Offer{
 			Name: n.Name, BootID: cmp.Or(n.BootID, n.Name), Address: n.Address, Cores: n.Cores,
-			Prefer: n.Prefer, Labels: n.Labels, Topology: n.Topology, NVLink: n.NVLinkDomain,
+			Prefer: n.Prefer, Labels: n.Labels, Topology: n.Topology, NVLink: n.NVLinkDomain, Devices: make([]device.Info, 0, len(n.Devices)),
 		}
 		status := &model.Status{Offer: n.Name, Blind: n.ProbeFailure, Unfit: n.Unfit}
 		for position, d := range n.Devices {

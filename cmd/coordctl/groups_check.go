@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/rankmap"
 	"github.com/rankcoord/rankcoord/cmd/coordctl/internal/show"
@@ -30,18 +33,24 @@ func splitJobFromFiles(args []string, offline bool) (job, files []string) {
 
 // checkFiles compares the maps that workers wrote with m. Any difference is a failure.
 func (g *globals) checkFiles(cmd *cobra.Command, m *groups.Map, files []string) error {
+	// There may be a file for each of a job's ranks, and each lists all of them.
+	found, errs := make([][]string, len(files)), make([]error, len(files))
+	var checkers errgroup.Group
+	checkers.SetLimit(min(runtime.GOMAXPROCS(0), 8))
+	for i, file := range files {
+		checkers.Go(func() error {
+			found[i], errs[i] = checkFile(cmd, m, file)
+			return nil
+		})
+	}
+	_ = checkers.Wait() // the error to report is the first file's, not the earliest
+	if err := cmp.Or(errs...); err != nil {
+		return err
+	}
 	differences, differing := []string{}, 0
-	for _, file := range files {
-		data, err := readInput(cmd, file)
-		if err != nil {
-			return err
-		}
-		found, err := rankmap.Check(m, file, data)
-		if err != nil {
-			return cli.Usage(err)
-		}
-		if len(found) > 0 {
-			differences, differing = append(differences, found...), differing+1
+	for _, inFile := range found {
+		if len(inFile) > 0 {
+			differences, differing = append(differences, inFile...), differing+1
 		}
 	}
 	err := g.print(cmd, map[string]any{"files": len(files), "differences": differences}, func(w io.Writer) {
@@ -56,4 +65,13 @@ func (g *globals) checkFiles(cmd *cobra.Command, m *groups.Map, files []string) 
 		err = errors.Join(err, fmt.Errorf("%s from the plan, in %d of %s", show.Count(len(differences), "difference"), differing, show.Count(len(files), "file")))
 	}
 	return err
+}
+
+func checkFile(cmd *cobra.Command, m *groups.Map, file string) (differences []string, err error) {
+	data, err := readInput(cmd, file)
+	if err != nil {
+		return nil, err
+	}
+	differences, err = rankmap.Check(m, file, data)
+	return differences, cli.Usage(err)
 }

@@ -1,6 +1,7 @@
 package rankmap
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -94,7 +95,7 @@ func read(data []byte) (record, error) {
 // whatever metadata it is handed as text that way. No data is an empty object.
 func object(data []byte) (map[string]json.RawMessage, error) {
 	var text string
-	if json.Unmarshal(data, &text) == nil {
+	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) && json.Unmarshal(data, &text) == nil {
 		data = []byte(text)
 	}
 	if len(data) == 0 {
