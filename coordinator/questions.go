@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,6 +22,8 @@ const (
 	mostQuestions = 32
 	// defaultWithin leaves a client, which waits 8 s, the time to hear who has not answered.
 	defaultWithin = 4 * time.Second
+	// unsupervisedWithin is for nodes that have never had a supervisor. Only one that has just come could answer.
+	unsupervisedWithin = 250 * time.Millisecond
 )
 
 // question is something to ask of a job's supervisors. A coordinator cannot dial
@@ -71,6 +74,10 @@ func ask[T any](ctx context.Context, s *Server, q question, each func(node strin
 	for _, node := range q.nodes {
 		missing[node], awaited[node] = "no `coordctl run` or `coordctl work` there answered in time", true
 	}
+	var unlikely <-chan time.Time
+	if !s.anySupervised(q) {
+		unlikely = time.After(unsupervisedWithin)
+	}
 	for len(awaited) > 0 {
 		select {
 		case answer := <-answers:
@@ -85,11 +92,25 @@ func ask[T any](ctx context.Context, s *Server, q question, each func(node strin
 			}
 			delete(missing, answer.Node)
 			each(answer.Node, body)
+		case <-unlikely:
+			return missing, nil
 		case <-ctx.Done():
 			return missing, nil
 		}
 	}
 	return missing, nil
+}
+
+// anySupervised is false for a question to nodes whose workers are all started by something else, such as Kubernetes.
+func (s *Server) anySupervised(q question) (supervised bool) {
+	s.mirror.Read(func(state *model.State) {
+		job := state.Jobs[q.job.Name]
+		supervised = job == nil || job.Launched || slices.ContainsFunc(q.nodes, func(name string) bool {
+			n := state.Nodes[name]
+			return n == nil || n.Status == nil || n.Status.Supervised
+		})
+	})
+	return supervised
 }
 
 // add keeps a question open until ctx ends.
