@@ -8,6 +8,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/rankcoord/rankcoord/api"
 	"github.com/rankcoord/rankcoord/internal/hostlist"
 	"github.com/rankcoord/rankcoord/internal/httpserve"
@@ -15,6 +17,9 @@ import (
 )
 
 const longestReason = 200
+
+// undrainsAtOnce lets the names of one request, which are a write each, share etcd's waits for its disk.
+const undrainsAtOnce = 32
 
 func (s *Server) drain(w http.ResponseWriter, r *http.Request) error {
 	q := httpserve.ParseQuery(r, "reason")
@@ -37,10 +42,13 @@ func (s *Server) undrain(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	writes, ctx := errgroup.WithContext(r.Context())
+	writes.SetLimit(undrainsAtOnce)
 	for name, ids := range nodes {
-		if err := s.store.Undrain(r.Context(), name, ids); err != nil {
-			return err
-		}
+		writes.Go(func() error { return s.store.Undrain(ctx, name, ids) })
+	}
+	if err := writes.Wait(); err != nil {
+		return err
 	}
 	// A launcher that has registered meanwhile may have read the faults before they were deleted.
 	var since map[string][]string
