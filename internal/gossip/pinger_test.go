@@ -3,6 +3,7 @@ package gossip
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ func TestSweepNoticesSilenceAndReturn(t *testing.T) {
 		w, endpoints := n.cluster(2)
 		time.Sleep(settling)
 		<-w.Changed()
+		w.TakeNews()
 
 		expect := func(want model.Reach, limit time.Duration) {
 			t.Helper()
@@ -23,6 +25,9 @@ func TestSweepNoticesSilenceAndReturn(t *testing.T) {
 			}
 			if got := w.Sighting("node1"); got.Reach != want || !got.Since.Equal(time.Now()) {
 				t.Fatalf("got %+v at %v, want %v since now", got, time.Now(), want)
+			}
+			if news := w.TakeNews(); !slices.Equal(news, []string{"node1"}) || len(w.TakeNews()) > 0 {
+				t.Errorf("the news is of %v, and must be of node1, once", news)
 			}
 		}
 		n.isolate(endpoints[1])

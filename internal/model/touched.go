@@ -20,9 +20,6 @@ func (t *Touched) Job(name string) { t.add(&t.Jobs, name) }
 // Run adds a job's uid.
 func (t *Touched) Run(uid string) { t.add(&t.Runs, uid) }
 
-// Empty reports whether nothing has changed.
-func (t *Touched) Empty() bool { return !t.All && len(t.Nodes)+len(t.Jobs)+len(t.Runs) == 0 }
-
 func (t *Touched) add(set *map[string]struct{}, key string) {
 	switch {
 	case t.All || len(*set) >= mostTouched:
