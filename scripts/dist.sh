@@ -63,7 +63,7 @@ package() {
 		-ldflags="-w -X github.com/rankcoord/rankcoord/internal/install.version=$version $link" -o "$work/$name/bin/" ./cmd/...
 	[[ -z $link ]] || check_symbols "$work/$name"/bin/*
 	"$python" "$root/python/backend/rankcoord_build.py" "$work/out" "$work/$name/bin" "$version" "$1"
-	tar -C "$root" --exclude=__pycache__ -cf - README.md configs docs examples | tar -C "$work/$name" -xf -
+	tar -C "$root" --exclude=__pycache__ -cf - README.md CHANGELOG.md configs docs examples | tar -C "$work/$name" -xf -
 	if [[ $os == windows ]]; then
 		"$python" -m zipfile -c "$work/out/$name.zip" "$work/$name"
 	else

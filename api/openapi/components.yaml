@@ -64,7 +64,7 @@ components:
     NotYet:
       description: >-
         Ask again. The code is waiting if the job has nothing to give yet. It is unavailable if the server has no etcd,
-        or if too many requests are waiting there: 1,024 on an agent, and 32,768 on a coordinator.
+        or if too many requests are waiting there: 1,024 on an agent, 32,768 on a coordinator, or half of its open files.
       headers:
         Retry-After: {required: true, schema: {type: integer}, description: Seconds}
       content: *refusal
