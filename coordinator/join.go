@@ -27,15 +27,10 @@ func (s *Server) joinJob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	waiting, done, err := s.waiters.Admit(w, r, wait)
-	if err != nil {
-		return err
-	}
-	defer done()
 	s.noteRoute(r)
 	return s.createJob(w, r, ref, &model.Job{Spec: spec, Launched: true}, func(existing *model.Job) (bool, error) {
-		if s.finishedWith(waiting, existing) {
-			return true, nil
+		if finished, err := s.finishedWith(w, r, wait, existing); finished || err != nil {
+			return finished, err
 		}
 		if !existing.Launched {
 			return false, api.Errorf(api.CodeConflict, "the name %s belongs to a submitted job: choose another --rdzv-id", ref.Name)
@@ -63,7 +58,7 @@ func (s *Server) noteRoute(r *http.Request) {
 // finishedWith reports whether a job is over, or about to be for want of launchers.
 // Launchers that were killed a moment ago still hold their leases; if none of
 // them takes a connection, the leader is given the time to find that out too.
-func (s *Server) finishedWith(ctx context.Context, job *model.Job) (finished bool) {
+func (s *Server) finishedWith(w http.ResponseWriter, r *http.Request, wait time.Duration, job *model.Job) (finished bool, err error) {
 	look := func(state *model.State) bool {
 		now, head := state.Jobs[job.Spec.Name], state.Heads[job.Spec.Name]
 		finished = now == nil || now.UID != job.UID || head != nil && head.UID == job.UID && (head.State.Over() || head.Deserted)
@@ -71,19 +66,17 @@ func (s *Server) finishedWith(ctx context.Context, job *model.Job) (finished boo
 	}
 	s.mirror.Read(func(state *model.State) { look(state) })
 	if finished || !job.Launched {
-		return finished
+		return finished, nil
 	}
 	// The first nearly always listens, so that a join costs the same in a job of any size.
 	switch first := s.launcherAddresses(job, 1); {
 	case len(first) == 0:
-		return time.Since(job.Created) > firstLauncherDelay
-	case anyListens(ctx, first), anyListens(ctx, s.launcherAddresses(job, api.MaxNodes)):
-		return false
+		return time.Since(job.Created) > firstLauncherDelay, nil
+	case anyListens(r.Context(), first), anyListens(r.Context(), s.launcherAddresses(job, api.MaxNodes)):
+		return false, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, s.cfg.FailureTimeout+leaderDelay)
-	defer cancel()
-	s.until(ctx, s.changesOf(job.Spec.Name), look)
-	return finished
+	err = s.longPoll(w, r, min(wait, s.cfg.FailureTimeout+leaderDelay), s.changesOf(job.Spec.Name), look)
+	return finished, err
 }
 
 // launcherAddresses returns the gossip addresses of a job's launchers, up to a number.

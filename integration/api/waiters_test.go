@@ -36,6 +36,9 @@ func TestAFullServerStillAnswers(t *testing.T) {
 		for _, needNotWait := range []string{"GET /v1/events?wait=1h", "GET /v1/jobs/full?wait=1h", "GET /v1/jobs/full/ranks", "GET /v1/jobs/full/assignment?rank=0&wait=1h"} {
 			c.Admin().Do(c.T, needNotWait).Expect(200, job.UID)
 		}
+		for _, status := range []int{201, 200} { // a launcher makes its job, and another joins it
+			c.Admin().Do(c.T, "POST /v1/jobs/launched/join?wait=30s", `{"nodes": 2}`).Expect(status, "launched")
+		}
 		c.Agent("late", "--simulate", "gpu=1")
 	})
 	c.Run("a coordinator whose nodes have most of its files", func(c *rig.Cluster) {
