@@ -29,14 +29,24 @@ func (h *heads) update(inbox etcdstore.Inbox) etcdstore.Inbox {
 		return inbox
 	}
 	inbox.Shares = maps.Clone(inbox.Shares)
-	h.node.mu.RLock()
-	defer h.node.mu.RUnlock()
+	h.node.mu.Lock()
+	defer h.node.mu.Unlock()
 	for uid, share := range inbox.Shares {
-		if head := h.watches[share.Job].head; head != nil && head.Revision > share.Revision {
-			inbox.Shares[uid] = share.Under(head)
-		}
+		inbox.Shares[uid] = h.watches[share.Job].renew(share)
 	}
 	return inbox
+}
+
+// renew applies the head on top of those before it, so that a share which lags by several never goes back.
+func (w *jobWatch) renew(stored *model.Share) *model.Share {
+	if w.head == nil || w.head.UID != stored.UID || w.head.Revision <= stored.Revision {
+		return stored
+	}
+	if w.renewed == nil || w.renewed.UID != stored.UID || w.renewed.Revision != stored.Revision {
+		w.renewed = stored
+	}
+	w.renewed = w.renewed.Under(w.head)
+	return w.renewed
 }
 
 // watch keeps the watches that some shares call for, and no others.

@@ -123,6 +123,26 @@ func TestASupervisedNodeLearnsOfARestartFromTheHeadAlone(t *testing.T) {
 	}
 }
 
+func TestAShareThatLagsBySeveralHeadsNeverGoesBack(t *testing.T) {
+	stored := &model.Share{UID: "u", Revision: 1, Outline: model.Outline{Generation: 1}, RollCall: 7}
+	var w jobWatch
+	for i, step := range []struct{ generation, rollCall, want int64 }{{1, 8, 8}, {1, 0, 8}, {2, 0, 0}, {2, 9, 9}, {3, 0, 0}} {
+		w.head = &model.Head{
+			UID: "u", Revision: int64(i + 2), Outline: model.Outline{Generation: step.generation},
+			RollCall: step.rollCall, Renews: model.Renewal{Of: step.generation - 1},
+		}
+		if got := w.renew(stored); got.Generation != step.generation || got.RollCall != step.want {
+			t.Errorf("after head %d it has generation %d and roll call %d", i, got.Generation, got.RollCall)
+		}
+	}
+
+	rewritten := &model.Share{UID: "u", Revision: 7, Outline: model.Outline{Generation: 3}, Released: true}
+	w.head.Revision = 8
+	if got := w.renew(rewritten); got != rewritten {
+		t.Errorf("a share that was written again gave way to %+v", got)
+	}
+}
+
 // A peer's paused workers resume on the word of nodes that have had no part in a roll call.
 func TestANodeThatHasAnsweredARollCallVouchesForNoPausedPeer(t *testing.T) {
 	n, presence := register(t)
@@ -136,9 +156,11 @@ func TestANodeThatHasAnsweredARollCallVouchesForNoPausedPeer(t *testing.T) {
 		l.writeHead()
 		eventually(t, n, "answer the roll call", func() bool { return owed(n).answers["u"] == 7 })
 
-		l.head.RollCall, l.head.State = 0, api.Degraded
-		l.writeHead()
-		eventually(t, n, "see the roll call close", func() bool { return owed(n).answers["u"] == 0 })
+		n.mu.Lock()
+		n.watches["j"].head, n.watches["j"].renewed = nil, nil // as when the watch breaks
+		n.mu.Unlock()
+		n.rereadInbox()
+		eventually(t, n, "fall back on its stored share", func() bool { return owed(n).answers["u"] == 0 })
 		if vouches() {
 			t.Error("it vouches for a peer that the leader may have given up")
 		}

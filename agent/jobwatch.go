@@ -23,6 +23,8 @@ type jobWatch struct {
 	job  *api.Job
 	// head is nil while the watch is broken, since the store may then be restored to an earlier one.
 	head *model.Head
+	// renewed is the node's share as the heads have left it, and is dropped with head.
+	renewed *model.Share
 	// ended is the last job of the name that was seen to end. The name may pass
 	// to another before that job's supervisors have been told.
 	ended  *api.Job
@@ -69,7 +71,7 @@ func (n *Node) keepWatching(ctx context.Context, name string, w *jobWatch) {
 			n.rereadInbox()
 		})
 	}, func(err error) bool {
-		set(func() { w.head = nil })
+		set(func() { w.head, w.renewed = nil, nil })
 		outage := n.diagnose(ctx, err)
 		set(func() { w.outage = outage })
 		return true

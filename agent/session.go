@@ -188,7 +188,7 @@ func (n *Node) follow(ctx context.Context, presence *etcdstore.Presence, inbox *
 			}
 		}
 		defer func() { inbox.Close(); inbox = nil }()
-		if err := n.skipOutdated(ctx, inbox.Inbox.Shares); err != nil {
+		if err := n.skipOutdated(ctx, inbox.Shares); err != nil {
 			return err
 		}
 		return inbox.Follow(n.reread, func(next etcdstore.Inbox) error {
