@@ -66,6 +66,9 @@ func TestAnswersFollowTheOpenAPIDocument(t *testing.T) {
 	}
 	coordd.expect(400, "GET /v1/jobs/a/plan/groups?kind=tp,none", "")
 	coordd.expect(503, "GET /v1/jobs/forming/plan", "")
+	coordd.expect(200, "GET /v1/jobs/a/plan/endpoints", "")
+	coordd.expect(200, "GET /v1/jobs/a/plan/rank-table", "")
+	coordd.expect(410, "GET /v1/jobs/a/plan/rank-table?generation=2", "")
 	coordd.expect(200, "GET /v1/jobs/a/stacks?rank=0", "")
 	coordd.expect(400, "GET /v1/jobs/a/stacks?rank=99", "")
 	coordd.expect(200, "GET /v1/jobs/a/live-groups", "")
