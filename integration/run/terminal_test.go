@@ -71,7 +71,7 @@ func TestRunOnATerminal(t *testing.T) {
 		size first
 		[ "$RANK" = 1 ] && { await asked; echo news; await resized; until stty size <&3 | grep -q 77; do sleep 0.1; done; size then; await answered; exit; }
 		printf 'question %s? ' "$COORD_GENERATION"; read -r answer; echo "you said $answer"
-		[ "$answer" = yes ] || { printf '\033[31mred\033[0m alert\n' >&2; exit 3; }`))
+		[ "$answer" = yes ] || { await echoed; printf '\033[31mred\033[0m alert\n' >&2; exit 3; }`))
 	launcher := j.Start()
 	screen.await("first of 1-0: 40 123 and 40 123\n")
 	screen.await("first of 1-1: 40 123 and 40 123\n")
@@ -86,6 +86,7 @@ func TestRunOnATerminal(t *testing.T) {
 
 	fmt.Fprintln(screen, "no")
 	screen.await("\nquestion 1? you said no\n")
+	j.Write("echoed", "") // nothing else orders one stream against the other
 	screen.await("\x1b[31mred\x1b[0m alert\n")
 	screen.await(`last_line="red alert"`)
 
