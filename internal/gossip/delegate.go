@@ -42,7 +42,7 @@ func (d delegate) NotifyJoin(n *memberlist.Node) {
 	peer.Finished = peer.Finished || d.peers[nodeRank].Finished
 	if d.alive[nodeRank] = joined; d.peers[nodeRank] != peer {
 		d.peers[nodeRank] = peer
-		offer(d.changed, struct{}{})
+		trySend(d.changed, struct{}{})
 	}
 }
 
@@ -53,7 +53,7 @@ func (d delegate) NotifyLeave(n *memberlist.Node) {
 	defer d.mu.Unlock()
 	if nodeRank, joined, _, err := readMeta(n); err == nil && joined == d.alive[nodeRank] {
 		delete(d.alive, nodeRank)
-		offer(d.left, struct{}{})
+		trySend(d.left, struct{}{})
 	}
 }
 

@@ -142,7 +142,7 @@ func (e *Endpoint) Close() error { return e.close() }
 // send queues a message, or drops it. Writing it here could block: datagrams
 // for dead neighbours fill the socket's buffer while ARP looks for them.
 func (e *Endpoint) send(to netip.AddrPort, msg message) {
-	offer(e.outbox, datagram{to, e.codec.seal(msg)})
+	trySend(e.outbox, datagram{to, e.codec.seal(msg)})
 }
 
 func (e *Endpoint) drainOutbox() {
@@ -197,8 +197,8 @@ func (s stream) Close() error {
 	return s.Conn.Close()
 }
 
-// offer sends v unless c is full.
-func offer[T any](c chan<- T, v T) {
+// trySend sends v unless c is full.
+func trySend[T any](c chan<- T, v T) {
 	select {
 	case c <- v:
 	default:

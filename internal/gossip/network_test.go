@@ -182,7 +182,7 @@ func (s *memSockets) readFrom(b []byte) (int, netip.AddrPort, error) {
 
 func (s *memSockets) writeTo(b []byte, to netip.AddrPort) error {
 	if peer, _ := s.net.pass(route{from: s.addr, to: to}); peer != nil {
-		offer(peer.inbox, packet{s.addr, bytes.Clone(b)})
+		trySend(peer.inbox, packet{s.addr, bytes.Clone(b)})
 	}
 	return nil
 }
@@ -206,7 +206,7 @@ func (s *memSockets) dial(ctx context.Context, to netip.AddrPort) (net.Conn, err
 		return nil, syscall.ECONNREFUSED
 	}
 	near, far := net.Pipe()
-	offer(peer.backlog, far)
+	trySend(peer.backlog, far)
 	return near, nil
 }
 

@@ -148,7 +148,7 @@ func (p *Pinger) lock() (unlock func()) {
 	p.mu.Lock()
 	return func() {
 		p.mu.Unlock()
-		offer(p.wake, struct{}{})
+		trySend(p.wake, struct{}{})
 	}
 }
 
@@ -186,7 +186,7 @@ func (p *Pinger) ping(ctx context.Context, t *tracked, q *queue) {
 	}
 	t.At, t.Worked = began, t.Worked || reply.Reach == model.Answers
 	if changed || p.urgentNames[t.Name] {
-		offer(p.changed, struct{}{})
+		trySend(p.changed, struct{}{})
 	}
 	delete(p.direct, t)
 	delete(p.indirect, t)

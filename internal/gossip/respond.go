@@ -38,7 +38,7 @@ func (e *Endpoint) handleDatagram(from netip.AddrPort, b []byte) error {
 		e.send(msg.Origin, message{Kind: kindAnswer, Nonce: msg.Nonce, Name: msg.Name, Relayed: true})
 	case msg.Kind == kindAnswer:
 		if answers, ok := e.pending.Load(msg.Nonce); ok {
-			offer(answers.(chan message), msg)
+			trySend(answers.(chan message), msg)
 		}
 	}
 	return nil

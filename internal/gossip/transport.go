@@ -21,7 +21,7 @@ type transport struct {
 
 // deliverPacket drops what memberlist cannot keep up with, so that pings are never stuck behind it.
 func (t *transport) deliverPacket(from netip.AddrPort, b []byte) {
-	offer(t.packets, &memberlist.Packet{Buf: bytes.Clone(b), From: net.UDPAddrFromAddrPort(from), Timestamp: time.Now()})
+	trySend(t.packets, &memberlist.Packet{Buf: bytes.Clone(b), From: net.UDPAddrFromAddrPort(from), Timestamp: time.Now()})
 }
 
 // deliverStream reports whether memberlist has taken over conn.
@@ -42,7 +42,7 @@ func (t *transport) FinalAdvertiseAddr(string, int) (net.IP, int, error) {
 func (t *transport) WriteTo(b []byte, addr string) (time.Time, error) {
 	to, err := netip.ParseAddrPort(addr)
 	if err == nil {
-		offer(t.endpoint.outbox, datagram{to, bytes.Clone(b)})
+		trySend(t.endpoint.outbox, datagram{to, bytes.Clone(b)})
 	}
 	return time.Now(), err
 }

@@ -54,7 +54,7 @@ func (p *Part) JSON(localRank int) (line []byte, repeated bool) {
 // Assignment returns what a local rank is told.
 func (p *Part) Assignment(localRank int) api.Assignment {
 	seen := p.sightOf(localRank)
-	a := p.outline(localRank, seen)
+	a := p.summary(localRank, seen)
 	a.VisibleDevices, a.Meshes = seen.refs(), p.Terms.Resolve(p.WorldSize)
 	w := worker{Part: p, a: &a}
 	a.Env, a.EnvDefaults = w.environment(seen.mask)
@@ -69,7 +69,7 @@ func (p *Part) Summaries() iter.Seq[api.Assignment] {
 			if !seen.shared || p.seesOnlyOwn(localRank) {
 				seen = p.sightOf(localRank)
 			}
-			if !yield(p.outline(localRank, seen)) {
+			if !yield(p.summary(localRank, seen)) {
 				return
 			}
 		}
@@ -81,7 +81,7 @@ func (p *Part) RankTablePath() string {
 	return filepath.Join(p.Offer.FilesDir, p.UID, "ranktable-"+strconv.FormatInt(p.Generation, 10)+".json")
 }
 
-func (p *Part) outline(localRank int, seen sight) api.Assignment {
+func (p *Part) summary(localRank int, seen sight) api.Assignment {
 	rank := p.Seat.First + localRank
 	a := api.Assignment{
 		Job: p.Job, UID: p.UID, Generation: p.Generation,

@@ -244,6 +244,6 @@ func evictionsOf(head *model.Head) []model.Eviction {
 
 // well reports whether time alone, and pings that end like the last, can change nothing of a node or of its verdict.
 func (n *node) well() bool {
-	return n.Alive && n.standing == present && (n.sighting.Worked || n.sighting.Reach == model.Unasked) &&
+	return n.Alive && n.liveness == present && (n.sighting.Worked || n.sighting.Reach == model.Unasked) &&
 		n.Verdict.LastLoss.IsZero() && !n.heldOut && n.blamedAt.IsZero()
 }

@@ -116,9 +116,9 @@ func (d *demand) weigh(n *node, taken takenDevices) candidate {
 // bar says why a node may have no new ranks at all, if it may not.
 func (d *demand) bar(n *node) reason {
 	switch l, share := n.offer.Launcher, n.Shares[d.UID]; {
-	case n.standing.away():
+	case n.liveness.away():
 		return reason{isLost, n.evidence}
-	case n.standing != present:
+	case n.liveness != present:
 		return reason{isNotReady, n.evidence}
 	case n.drained:
 		return n.drain()

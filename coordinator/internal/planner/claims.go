@@ -192,7 +192,7 @@ func (u *usage) rival(uid, nodeID, identity string) *Claim {
 	if claim == nil || claim.UID == uid && claim.Node == nodeID {
 		return nil
 	}
-	if holder := u.node(claim.Node); holder != nil && holder.offer.Launcher != nil && holder.standing == gone && (claim.Released || claim.UID == uid) {
+	if holder := u.node(claim.Node); holder != nil && holder.offer.Launcher != nil && holder.liveness == gone && (claim.Released || claim.UID == uid) {
 		return nil
 	}
 	return claim

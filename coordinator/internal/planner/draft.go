@@ -101,7 +101,7 @@ func (d *draft) add(j *job, o outcome) {
 func (d *draft) noteSilences(j *job, o outcome) {
 	if o.members == nil && j.plan != nil && !o.head.State.Over() {
 		for _, n := range d.judged {
-			if n.standing == silent && j.hasRanks(j.plan, n) {
+			if n.liveness == silent && j.hasRanks(j.plan, n) {
 				d.silences[n.ID] = max(d.silences[n.ID], undecided)
 			}
 		}

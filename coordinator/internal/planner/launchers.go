@@ -19,7 +19,7 @@ func firstCommand(nodes []*node, recorded []api.Command) []api.Command {
 	var first *node
 	for _, n := range nodes {
 		switch l := n.offer.Launcher; {
-		case l == nil || l.Command.Digest == "" || n.standing.away():
+		case l == nil || l.Command.Digest == "" || n.liveness.away():
 		case slices.Contains(recorded, l.Command):
 			return recorded
 		case first == nil || n.Registration < first.Registration:
@@ -57,7 +57,7 @@ func (j *job) provisional() *node {
 		return nil
 	}
 	for _, n := range j.launchers[j.UID] {
-		if n.offer.Provisional && n.standing == present {
+		if n.offer.Provisional && n.liveness == present {
 			return n
 		}
 	}
@@ -87,12 +87,12 @@ func (j *job) watchLaunchers(o outcome) outcome {
 	}
 	launchers, dead := 0, 0
 	for _, n := range j.launchers[j.UID] {
-		if launchers++; !n.standing.away() {
+		if launchers++; !n.liveness.away() {
 			o.timers.desertedSince, o.head.Deserted = time.Time{}, false
 			return o
 		}
 		// A spare has no worker to harm, so any refusal will do.
-		if _, seated := j.plan.NodeRank(n.ID); n.standing == gone || j.plan != nil && !seated && n.sighting.Reach == model.Refuses {
+		if _, seated := j.plan.NodeRank(n.ID); n.liveness == gone || j.plan != nil && !seated && n.sighting.Reach == model.Refuses {
 			dead++
 		}
 	}
@@ -109,7 +109,7 @@ func (j *job) watchLaunchers(o outcome) outcome {
 func (j *job) machineAnswers() bool {
 	for _, n := range j.nodes {
 		for position := range n.offer.Devices {
-			if claim := j.usage.claim(identityOf(n.offer, position)); n.standing == present && claim != nil && claim.UID == j.UID {
+			if claim := j.usage.claim(identityOf(n.offer, position)); n.liveness == present && claim != nil && claim.UID == j.UID {
 				return true
 			}
 		}

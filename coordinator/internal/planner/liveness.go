@@ -12,11 +12,11 @@ import (
 // machine refuses connections to the agent's port.
 const restartAllowance = time.Minute
 
-// standing is what a node's lease and its pings add up to.
-type standing uint8
+// liveness is what a node's lease and its pings add up to.
+type liveness uint8
 
 const (
-	present    standing = iota // holds its lease, and gossip has nothing against it
+	present    liveness = iota // holds its lease, and gossip has nothing against it
 	doubted                    // holds its lease, and has just gone silent
 	suspect                    // holds its lease, and has been silent for longer than a lease lasts
 	asking                     // no lease, and too early to say
@@ -26,23 +26,23 @@ const (
 	gone                       // certainly lost
 )
 
-// answering reports whether a standing shows that the coordinator can reach the node's machine.
-func (s standing) answering() bool { return s != doubted && s != asking && s != silent }
+// answering reports whether the coordinator can reach the node's machine.
+func (s liveness) answering() bool { return s != doubted && s != asking && s != silent }
 
 // following reports whether a node can be counted on to read its inbox, whatever gossip says of it.
-func (s standing) following() bool { return s == present || s == suspect }
+func (s liveness) following() bool { return s == present || s == suspect }
 
 // away reports whether nothing shows that the node's agent is running.
-func (s standing) away() bool { return s == silent || s == gone }
+func (s liveness) away() bool { return s == silent || s == gone }
 
-// finding is a node's standing, and the evidence for it.
+// finding is a node's liveness, and the evidence for it.
 type finding struct {
-	standing standing
+	liveness liveness
 	evidence string
 }
 
 var (
-	allWell      = finding{standing: present}
+	allWell      = finding{liveness: present}
 	justQuiet    = finding{doubted, "it has stopped answering over gossip"}
 	longQuiet    = finding{suspect, "it holds its lease, but does not answer over gossip"}
 	justExpired  = finding{asking, "its lease has expired"}
@@ -119,7 +119,7 @@ func (c *cluster) judgeExpired(n *node, a absence) (finding, time.Time) {
 		return justExpired, time.Time{}
 	case reach == model.Refuses:
 		// A refusal that may be a firewall's can let a node keep its ranks, but never prove it dead.
-		if found, until := c.judgeRefusal(n); found.standing != gone || c.pinged(n) {
+		if found, until := c.judgeRefusal(n); found.liveness != gone || c.pinged(n) {
 			return found, until
 		}
 	}
@@ -162,5 +162,5 @@ func (n *node) seenSince(t time.Time) bool {
 
 // inDoubt reports whether a node is neither well nor known to be lost.
 func (n *node) inDoubt() bool {
-	return n.standing != present && n.standing != gone && n.Verdict.State != api.Lost
+	return n.liveness != present && n.liveness != gone && n.Verdict.State != api.Lost
 }

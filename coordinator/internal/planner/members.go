@@ -55,7 +55,7 @@ func (j *job) examine(o outcome) outcome {
 		m := &all[i]
 		m.seat = &j.plan.Seats[i]
 		m.node, m.finished = j.node(m.seat.Node), j.finished(m.seat)
-		if m.fate, m.trouble = j.fateOf(m); m.standing.answering() {
+		if m.fate, m.trouble = j.fateOf(m); m.liveness.answering() {
 			answering++
 		}
 	}
@@ -67,7 +67,7 @@ func (j *job) examine(o outcome) outcome {
 	for i := range all {
 		m := &all[i]
 		switch {
-		case m.standing != silent:
+		case m.liveness != silent:
 		case mayHaveFinished && !m.finished:
 			m.silence, m.fate, m.trouble = finishing, leavesAtEnd, reason{kind: isAwaited}
 		case trustSilence || m.Verdict.State == api.Lost:
@@ -92,7 +92,7 @@ func (j *job) fateOf(m *member) (fate, reason) {
 		return faulted, reason{kind: hasNewLauncher}
 	case !sameLife:
 		return faulted, reason{kind: hasRebooted}
-	case m.standing == gone:
+	case m.liveness == gone:
 		return faulted, reason{isLost, m.evidence}
 	case m.Status.Unfit != "":
 		return faulted, reason{isUnfit, brief(m.Status.Unfit)}
@@ -106,14 +106,14 @@ func (j *job) fateOf(m *member) (fate, reason) {
 	switch {
 	case m.drained:
 		return evicted, m.drain()
-	case m.standing == suspect:
+	case m.liveness == suspect:
 		return leavesAtEnd, reason{isSuspect, m.evidence}
 	case slices.Contains(positions, -1):
 		// Its probe may merely be failing after a restart, which must stop no worker.
 		return leavesAtEnd, reason{kind: lacksDevices}
-	case m.standing == detached, m.standing == restarting:
+	case m.liveness == detached, m.liveness == restarting:
 		return stays, reason{isDetached, m.evidence}
-	case m.standing == silent:
+	case m.liveness == silent:
 		return stays, reason{kind: isOutOfContact}
 	}
 	return stays, reason{}
@@ -147,7 +147,7 @@ func (j *job) finished(seat *model.Seat) bool {
 // member must leave with its work undone.
 func (j *job) mayHaveFinished(all members) bool {
 	return len(j.run.Done) > 0 && !slices.ContainsFunc(all, func(m member) bool {
-		return !m.finished && (m.fate >= evicted || m.standing == silent && j.now.Sub(m.absentSince) >= finishingLimit)
+		return !m.finished && (m.fate >= evicted || m.liveness == silent && j.now.Sub(m.absentSince) >= finishingLimit)
 	})
 }
 

@@ -37,7 +37,7 @@ type node struct {
 	cluster *cluster
 	place   int // in the cluster's nodes
 	absence absence
-	// recheck is when time alone will next change its standing, if it will.
+	// recheck is when time alone will next change its liveness, if it will.
 	recheck time.Time
 
 	// status and shares are the Node's as they were then, to tell what has changed since.

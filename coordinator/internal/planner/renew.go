@@ -72,7 +72,7 @@ func movesLiveRanks(all members, seats []model.Seat) bool {
 	}
 	return slices.ContainsFunc(all, func(m member) bool {
 		first, stays := firsts[m.ID]
-		return m.standing.following() && m.Status.Supervised && !m.finished && (!stays || first != m.seat.First)
+		return m.liveness.following() && m.Status.Supervised && !m.finished && (!stays || first != m.seat.First)
 	})
 }
 
@@ -87,7 +87,7 @@ func (j *job) checkHeard(o outcome) error {
 	wait := nodeWait{what: "most of the job may still be running out of reach; waiting for word, or a drain, of"}
 	for _, m := range o.members {
 		// As the network heals, gossip is back before the lease is, and so before the node has heard of the end.
-		if (m.silence == givenUp || m.standing == detached) && !m.drained {
+		if (m.silence == givenUp || m.liveness == detached) && !m.drained {
 			wait.nodes = append(wait.nodes, m.node)
 		}
 	}
@@ -104,7 +104,7 @@ func (j *job) checkAlive(seats []model.Seat, calledAt time.Time) error {
 	wait := nodeWait{what: "waiting for word of", ping: true}
 	for _, seat := range seats {
 		n := j.node(seat.Node)
-		if _, survivor := j.plan.NodeRank(n.ID); !n.standing.answering() || !survivor && !n.seenSince(calledAt) {
+		if _, survivor := j.plan.NodeRank(n.ID); !n.liveness.answering() || !survivor && !n.seenSince(calledAt) {
 			wait.nodes = append(wait.nodes, n)
 		}
 	}
@@ -118,7 +118,7 @@ func (j *job) checkAlive(seats []model.Seat, calledAt time.Time) error {
 // It does not disturb a job that is finishing, or that has a member in any doubt.
 func (j *job) grow(o outcome) outcome {
 	_, most := j.Spec.Size()
-	unsettled := func(m member) bool { return m.standing != present || m.fate != stays }
+	unsettled := func(m member) bool { return m.liveness != present || m.fate != stays }
 	if len(o.members) >= most || len(j.run.Done) > 0 || slices.ContainsFunc(o.members, unsettled) {
 		return o
 	}

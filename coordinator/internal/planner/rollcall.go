@@ -48,13 +48,13 @@ func (j *job) awaited(o outcome) nodeWait {
 // accountedFor reports whether a roll call knows how a member is, or can expect to learn no more.
 func (j *job) accountedFor(m member, calledAt time.Time) bool {
 	switch {
-	case m.standing == gone, m.silence == givenUp, m.drained && !m.standing.following():
+	case m.liveness == gone, m.silence == givenUp, m.drained && !m.liveness.following():
 		return true
-	case !m.standing.answering(), m.standing == restarting:
+	case !m.liveness.answering(), m.liveness == restarting:
 		return false
 	case j.answered(m):
 		return m.Alive || m.seenSince(calledAt)
-	case m.standing == detached && !j.fromBackup() && m.seenSince(calledAt):
+	case m.liveness == detached && !j.fromBackup() && m.seenSince(calledAt):
 		return true // it is alive, and cannot hear the question
 	}
 	return j.now.Sub(calledAt) >= max(model.RollCallLimit, m.Status.AnswersWithin)

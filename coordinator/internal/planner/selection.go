@@ -58,7 +58,7 @@ func (s *selection) chooseKind(nodes []*node) device.Kind {
 	}
 	count := map[device.Kind]int{}
 	for _, n := range nodes {
-		if kind := mainKind(n.offer); !n.standing.away() && (kind != device.CPU || n.Status.Blind == "") {
+		if kind := mainKind(n.offer); !n.liveness.away() && (kind != device.CPU || n.Status.Blind == "") {
 			count[kind]++
 		}
 	}

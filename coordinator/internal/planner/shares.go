@@ -40,7 +40,7 @@ func (j *job) deliver(o outcome, head *model.Head, plan *model.Plan) outcome {
 	patient := head.Nodes > j.SmallJob && j.now.Before(due)
 	o.timers.sharesDue = time.Time{}
 	o.shares = j.laggingShares(head, plan, j.terms, func(n *node, held *model.Share) bool {
-		canWait := patient && n.standing == present && n.Status.Supervised && head.Covers(held)
+		canWait := patient && n.liveness == present && n.Status.Supervised && head.Covers(held)
 		if canWait {
 			o.timers.sharesDue = due
 		}
@@ -107,7 +107,7 @@ func (d *draft) releaseShares() {
 		for _, uid := range out {
 			change := model.ShareChange{Node: n.ID, UID: uid}
 			switch share := *n.Shares[uid]; {
-			case n.offer.Launcher != nil && n.standing == gone:
+			case n.offer.Launcher != nil && n.liveness == gone:
 				// Nobody is left to let go of it, and the workers went with their launcher.
 			case share.Released:
 				continue

@@ -29,8 +29,8 @@ func (j *job) stepHasArrived() bool {
 // stepIsSpent reports whether a job that no node can take over in has nothing to wait for.
 func (j *job) stepIsSpent(o outcome) bool {
 	// Workers on a node that is merely unwell may yet finish.
-	lost := func(m member) bool { return m.fate == faulted && (o.head.Ended || m.standing.away()) }
-	mayReturn := func(n *node) bool { return n.standing != present && !n.standing.away() }
+	lost := func(m member) bool { return m.fate == faulted && (o.head.Ended || m.liveness.away()) }
+	mayReturn := func(n *node) bool { return n.liveness != present && !n.liveness.away() }
 	return o.head.StepArrived && slices.ContainsFunc(o.members, lost) && !slices.ContainsFunc(j.outsiders(j.plan), mayReturn)
 }
 

@@ -57,9 +57,9 @@ func (d *draft) sweep() {
 }
 
 func (c *cluster) forgettable(n *node) bool {
-	lost := n.standing.away() && n.Verdict.State == api.Lost
+	lost := n.liveness.away() && n.Verdict.State == api.Lost
 	if l := n.offer.Launcher; l != nil {
-		return n.standing == gone && len(n.Shares) == 0 || lost && !live(c.state, l.Job, l.UID)
+		return n.liveness == gone && len(n.Shares) == 0 || lost && !live(c.state, l.Job, l.UID)
 	}
 	return lost && !n.drained && c.now.Sub(n.Verdict.LastLoss) > forgetAfter
 }

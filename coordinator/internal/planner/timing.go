@@ -33,7 +33,7 @@ func (j *job) recoveryAfterRollCall(o outcome) recovery {
 		if m.fate == faulted && m.sighting.Worked && m.sighting.Reach != model.Answers {
 			earlier(m.sighting.Since)
 		}
-		if m.fate == faulted && !m.absentSince.IsZero() && m.standing != gone {
+		if m.fate == faulted && !m.absentSince.IsZero() && m.liveness != gone {
 			earlier(m.absentSince.Add(-j.FailureTimeout)) // when it last renewed its lease; one that is gone may have had it revoked
 		}
 	}

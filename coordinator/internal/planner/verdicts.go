@@ -26,7 +26,7 @@ func (d *draft) recordVerdicts() {
 	var messages []string
 	names := map[string][]string{}
 	// This takes all nodes to work out, and matters only to the verdict on one that is away.
-	cutOff := slices.ContainsFunc(d.judged, func(n *node) bool { return n.standing.away() && n.Verdict.State != api.Lost }) && d.cutOffFromMost()
+	cutOff := slices.ContainsFunc(d.judged, func(n *node) bool { return n.liveness.away() && n.Verdict.State != api.Lost }) && d.cutOffFromMost()
 	for _, n := range d.judged {
 		verdict := d.verdict(n, d.silences[n.ID], cutOff)
 		if !verdict.LastLoss.IsZero() {
@@ -56,7 +56,7 @@ func (d *draft) recordVerdicts() {
 func (c *cluster) cutOffFromMost() bool {
 	balance := 0
 	for _, n := range c.nodes {
-		if n.standing.answering() {
+		if n.liveness.answering() {
 			balance++
 		} else if n.Verdict.State != api.Lost {
 			balance--
@@ -65,23 +65,23 @@ func (c *cluster) cutOffFromMost() bool {
 	return balance < 0
 }
 
-// verdict judges a node by its standing and, if it is silent, by what its jobs make of that.
+// verdict judges a node by its liveness and, if it is silent, by what its jobs make of that.
 func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	v := forgiven(n)
 	v.Drained, v.Faults, v.HeldUntil = n.drained, faults(n), c.heldUntil(n)
 	v.DrainReason, v.Unfit, v.Blamed, v.BlamedAt = n.drainReason, brief(n.Status.Unfit), n.blamed, n.blamedAt
 	switch {
-	case n.standing == asking, inJobs == undecided, n.standing == silent && v.State == api.Lost:
+	case n.liveness == asking, inJobs == undecided, n.liveness == silent && v.State == api.Lost:
 		// Nothing new is known.
 	case inJobs == kept:
 		v.State, v.Reason = api.Detached, "it is out of contact with much of its job, so the coordinator may be the one cut off"
 	case inJobs == finishing:
 		v.State, v.Reason = api.Detached, "it is out of contact, and its job is finishing and waits for word of its workers"
-	case n.standing.away():
+	case n.liveness.away():
 		v.State, v.Reason = api.Lost, n.evidence
-	case n.standing == detached, n.standing == restarting:
+	case n.liveness == detached, n.liveness == restarting:
 		v.State, v.Reason = api.Detached, n.evidence
-	case n.standing == suspect:
+	case n.liveness == suspect:
 		v.State, v.Reason = api.Suspect, n.evidence
 	default:
 		v.State, v.Reason = "", ""
@@ -95,7 +95,7 @@ func (c *cluster) verdict(n *node, inJobs silence, cutOff bool) model.Verdict {
 	switch {
 	case v.State == api.Lost && n.Verdict.State != api.Lost && !n.Status.Left:
 		// Mere silence is not held against a node while the coordinator hears few others.
-		if v.LastLoss = c.now.UTC(); !cutOff || inJobs == givenUp || n.standing == gone {
+		if v.LastLoss = c.now.UTC(); !cutOff || inJobs == givenUp || n.liveness == gone {
 			v.Losses++
 		}
 	case v.State == "" && !v.LastLoss.IsZero() && c.now.Sub(v.LastLoss) >= calm:
@@ -117,7 +117,7 @@ func forgiven(n *node) model.Verdict {
 // One loss is free; each further one doubles the wait that follows the node's return.
 func (c *cluster) heldUntil(n *node) time.Time {
 	v := forgiven(n)
-	if v.State == api.Lost && v.Losses > 1 && !n.standing.away() {
+	if v.State == api.Lost && v.Losses > 1 && !n.liveness.away() {
 		v.HeldUntil = c.now.UTC().Add(min(c.FailureTimeout<<min(v.Losses-1, 16), longestHold))
 	}
 	return c.sooner(time.Time{}, v.HeldUntil)
