@@ -130,6 +130,9 @@ func requeuedForWantOfSpares(u *user) {
 	j := u.sbatch("--nodes=2")
 	j.await("trains in generation 1 of try 0", 2)
 	u.pullPlug("gpu2")
+	// An answer that was on its way can return the node to service, and the job would get it again.
+	u.do("scontrol", "update", "NodeName=gpu2", "State=DRAIN", "Reason=Unplugged")
+	u.T.Cleanup(func() { u.start("scontrol", "update", "NodeName=gpu2", "State=UNDRAIN").Succeed() })
 	u.markDown("gpu2")
 	j.startAgain()
 	j.await("trains in generation 1 of try 1", 2)
