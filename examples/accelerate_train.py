@@ -44,8 +44,10 @@ def main() -> None:
             accelerator.wait_for_everyone()
             if accelerator.is_main_process:
                 partial.rename(args.checkpoint_dir / str(step))
-    accelerator.end_training()
 
 
 if __name__ == "__main__":
     main()
+    # Not inside main: gloo can deadlock if a model is the last to let go of its process group.
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()

@@ -60,8 +60,10 @@ def main() -> None:
         ),
     )
     trainer.train(resume_from_checkpoint=last_checkpoint(args.checkpoint_dir))
-    trainer.accelerator.end_training()
 
 
 if __name__ == "__main__":
     main()
+    # Not inside main: gloo can deadlock if a model is the last to let go of its process group.
+    if torch.distributed.is_initialized():
+        torch.distributed.destroy_process_group()
