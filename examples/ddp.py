@@ -130,8 +130,9 @@ def main() -> None:
 
     say(f"final weights {digest(model)}")
     dist.barrier()
-    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
     main()
+    # Not inside main: gloo can deadlock if a model is the last to let go of its process group.
+    dist.destroy_process_group()

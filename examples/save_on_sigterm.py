@@ -58,8 +58,9 @@ def main() -> None:
                 torch.save({**state, "step": step}, partial)
                 partial.replace(args.checkpoint)
             break
-    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
     main()
+    # Not inside main: gloo can deadlock if a model is the last to let go of its process group.
+    dist.destroy_process_group()
